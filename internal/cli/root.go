@@ -1,0 +1,75 @@
+// Package cli is the deadletter command: one file per subcommand, holding its
+// flags and its output and no logic.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Exit codes. Scripts depend on them.
+const (
+	exitOK       = 0
+	exitError    = 1
+	exitFindings = 2
+)
+
+// errFindings is returned by a command that did its job and has already
+// printed findings. It sets the exit code and adds no message.
+var errFindings = errors.New("findings reported")
+
+// Run executes one command line and returns its exit code. The first Ctrl-C or
+// SIGTERM cancels the command's context; a second one ends the process.
+func Run(ctx context.Context, version string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	root := newRootCommand(version)
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	return report(stderr, root.ExecuteContext(ctx))
+}
+
+func newRootCommand(version string) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "deadletter",
+		Short: "Check, adopt and operate Pub/Sub dead-letter pipelines",
+		Long: `Check, adopt and operate Pub/Sub dead-letter pipelines.
+
+Results go to stdout and progress to stderr. The exit code is 0 when all is
+well, 1 after an error or a refusal, and 2 when there are findings.`,
+		Version:       version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate(versionLine(version))
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())
+	})
+
+	root.AddCommand(newVersionCommand())
+	return root
+}
+
+// report prints a command's error, if it needs printing, and returns the exit code.
+func report(stderr io.Writer, err error) int {
+	switch {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errFindings):
+		return exitFindings
+	default:
+		fmt.Fprintln(stderr, "Error:", err)
+		return exitError
+	}
+}
