@@ -1,0 +1,218 @@
+package sandbox
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	monitoring "google.golang.org/api/monitoring/v3"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+const (
+	metricPrefix  = "pubsub.googleapis.com/subscription/"
+	metricRegion  = "us-central1"
+	metricHistory = 42 * day
+)
+
+// sample is a backlog at the end of a minute. Minutes without a change have none.
+type sample struct {
+	minute time.Time
+	count  int
+	oldest time.Time // zero for an empty backlog
+	gone   bool
+}
+
+// SetMetricLag makes metrics samples of whole minutes that show only after d on the sandbox's clock.
+// With no lag, the newest point is the backlog as it is now.
+func (s *Server) SetMetricLag(d time.Duration) {
+	s.lock()
+	defer s.unlock()
+	s.metricLag = d
+}
+
+func (sub *subscription) oldest() time.Time {
+	if len(sub.queue) == 0 {
+		return time.Time{}
+	}
+	return sub.queue[0].published
+}
+
+func (sub *subscription) sample() {
+	r := sub.record
+	now := sample{sub.server.clock.now.Truncate(time.Minute).Add(time.Minute), sub.count, sub.oldest(), sub.deleted}
+	if last := len(r.samples) - 1; last >= 0 && r.samples[last].minute.Equal(now.minute) {
+		r.samples = r.samples[:last]
+	}
+	r.samples = append(r.samples, now)
+}
+
+// at returns the backlog at the end of a minute, if the subscription existed then.
+func (r *record) at(minute time.Time) (sample, bool) {
+	i, _ := slices.BinarySearchFunc(r.samples, minute.Add(1), func(s sample, t time.Time) int { return s.minute.Compare(t) })
+	if i == 0 {
+		return sample{}, false
+	}
+	return r.samples[i-1], !r.samples[i-1].gone
+}
+
+const quoted = `"(?:\\.|[^"\\])*"`
+
+var (
+	metricClause = regexp.MustCompile(`^\s*([\w."]+)\s*=\s*(` + quoted + `|one_of\(\s*` + quoted + `(?:\s*,\s*` + quoted + `)*\s*\))\s*(?:AND\s)?`)
+	quotedText   = regexp.MustCompile(quoted)
+)
+
+// parseMetricFilter reads a conjunction of = and one_of, and returns the values allowed for each selector.
+func parseMetricFilter(text string) (map[string][]string, error) {
+	allowed := map[string][]string{}
+	for rest := text; rest != ""; {
+		match := metricClause.FindStringSubmatch(rest)
+		if match == nil {
+			return nil, invalid("Could not parse filter %q. The sandbox reads only = and one_of, joined by AND.", text)
+		}
+		key := strings.NewReplacer(`"`, "", ".label.", ".labels.").Replace(match[1])
+		for _, literal := range quotedText.FindAllString(match[2], -1) {
+			value, err := strconv.Unquote(literal)
+			if err != nil {
+				return nil, invalid("Could not parse filter %q: bad string %s.", text, literal)
+			}
+			allowed[key] = append(allowed[key], value)
+		}
+		rest = rest[len(match[0]):]
+	}
+	if len(allowed["metric.type"]) != 1 {
+		return nil, invalid("The filter must specify a single metric type.")
+	}
+	return allowed, nil
+}
+
+// seriesQuery is a request for time series, with its interval on the sandbox's clock.
+type seriesQuery struct {
+	metric     string
+	allowed    map[string][]string
+	start, end time.Time
+	offset     time.Duration // of the sandbox's clock from the caller's
+}
+
+func (s *Server) metricRoutes() []route {
+	return []route{newRoute("GET /v3/(projects/*)/timeSeries", "ListTimeSeries", "monitoring.timeSeries.list", s.listTimeSeries)}
+}
+
+func (s *Server) parseSeriesQuery(call restCall) (seriesQuery, error) {
+	query := call.URL.Query()
+	allowed, err := parseMetricFilter(query.Get("filter"))
+	if err != nil {
+		return seriesQuery{}, err
+	}
+	for key := range query {
+		if strings.Contains(strings.ToLower(key), "aggregation.") {
+			return seriesQuery{}, status.Error(codes.Unimplemented, "The sandbox does not aggregate time series.")
+		}
+	}
+	end, endErr := time.Parse(time.RFC3339, query.Get("interval.endTime"))
+	start, startErr := time.Parse(time.RFC3339, cmp.Or(query.Get("interval.startTime"), query.Get("interval.endTime")))
+	if endErr != nil || startErr != nil || start.After(end) {
+		return seriesQuery{}, invalid("The interval needs an endTime, and a startTime that is not after it.")
+	}
+	offset := time.Until(s.clock.now)
+	q := seriesQuery{allowed["metric.type"][0], allowed, start.Add(offset), end.Add(offset), offset}
+	if !slices.Contains([]string{
+		metricPrefix + "num_undelivered_messages", metricPrefix + "num_unacked_messages_by_region",
+		metricPrefix + "oldest_unacked_message_age", metricPrefix + "oldest_unacked_message_age_by_region",
+	}, q.metric) {
+		return seriesQuery{}, status.Errorf(codes.NotFound, "Cannot find metric(s) that match type = %q.", q.metric)
+	}
+	return q, nil
+}
+
+func (s *Server) listTimeSeries(call restCall) (any, error) {
+	p, projectErr := s.projectAt(call.resource)
+	q, err := s.parseSeriesQuery(call)
+	if err := cmp.Or(projectErr, err); err != nil {
+		return nil, err
+	}
+	ids := q.allowed["resource.labels.subscription_id"]
+	if ids == nil {
+		ids = p.records.keys
+	}
+	reply := &monitoring.ListTimeSeriesResponse{}
+	for _, id := range ids {
+		series := q.series(p, id)
+		match, err := q.matches(series)
+		if err != nil {
+			return nil, err
+		}
+		if r := p.records.items[id]; match && r != nil {
+			series.Points = s.points(q, r)
+		}
+		if len(series.Points) > 0 {
+			reply.TimeSeries = append(reply.TimeSeries, series)
+		}
+	}
+	return reply, nil
+}
+
+func (q seriesQuery) series(p *project, id string) *monitoring.TimeSeries {
+	series := &monitoring.TimeSeries{
+		Metric:     &monitoring.Metric{Type: q.metric},
+		Resource:   &monitoring.MonitoredResource{Type: "pubsub_subscription", Labels: map[string]string{"project_id": p.ID, "subscription_id": id}},
+		MetricKind: "GAUGE", ValueType: "INT64",
+	}
+	if strings.HasSuffix(q.metric, "_by_region") {
+		series.Metric.Labels = map[string]string{"region": metricRegion}
+	}
+	return series
+}
+
+func (q seriesQuery) matches(series *monitoring.TimeSeries) (bool, error) {
+	match := true
+	for key, values := range q.allowed {
+		value := cmp.Or(series.Resource.Labels[strings.TrimPrefix(key, "resource.labels.")], series.Metric.Labels[strings.TrimPrefix(key, "metric.labels.")])
+		switch {
+		case key == "metric.type":
+			continue
+		case key == "resource.type":
+			value = series.Resource.Type
+		case value == "":
+			return false, invalid("The filter's %s is not a label of this metric or its resource.", key)
+		}
+		match = match && slices.Contains(values, value)
+	}
+	return match, nil
+}
+
+// points are newest first.
+func (s *Server) points(q seriesQuery, r *record) []*monitoring.Point {
+	var points []*monitoring.Point
+	add := func(at time.Time, backlog sample) {
+		value := int64(backlog.count)
+		if strings.Contains(q.metric, "oldest") && value > 0 {
+			value = max(0, int64(at.Sub(backlog.oldest)/time.Second))
+		}
+		stamp := at.Add(-q.offset).UTC().Format(time.RFC3339Nano)
+		points = append(points, &monitoring.Point{
+			Interval: &monitoring.TimeInterval{StartTime: stamp, EndTime: stamp},
+			Value:    &monitoring.TypedValue{Int64Value: &value},
+		})
+	}
+	now := s.clock.now
+	newest := now.Add(-s.metricLag)
+	if q.end.Before(newest) {
+		newest = q.end
+	}
+	if live := r.samples[len(r.samples)-1]; s.metricLag == 0 && now.Sub(newest) < time.Minute && !newest.Before(q.start) && !live.gone {
+		add(newest, live)
+	}
+	start := later(q.start, now.Add(-metricHistory))
+	for minute := newest.Add(-1).Truncate(time.Minute); minute.After(start); minute = minute.Add(-time.Minute) {
+		if backlog, ok := r.at(minute); ok {
+			add(minute, backlog)
+		}
+	}
+	return points
+}

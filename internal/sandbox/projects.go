@@ -1,0 +1,148 @@
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"regexp"
+	"strconv"
+	"strings"
+
+	bigquery "google.golang.org/api/bigquery/v2"
+	managerv1 "google.golang.org/api/cloudresourcemanager/v1"
+	manager "google.golang.org/api/cloudresourcemanager/v3"
+	monitoring "google.golang.org/api/monitoring/v3"
+	serviceusage "google.golang.org/api/serviceusage/v1beta1"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+const agentDomain = "@gcp-sa-pubsub.iam.gserviceaccount.com"
+
+var projectID = regexp.MustCompile(`^([a-z0-9.-]+:)?[a-z][a-z0-9-]{4,28}[a-z0-9]$`)
+
+// Project declares a project that differs from the one that first use would make.
+type Project struct {
+	ID           string `json:"id"`
+	Number       string `json:"number"`        // derived from ID by default
+	AgentMissing bool   `json:"agent_missing"` // until generateServiceIdentity is called
+}
+
+type project struct {
+	Project
+	policy        policy
+	topics        catalog[*topic]
+	subscriptions catalog[*subscription]
+	snapshots     catalog[*snapshot]
+	records       catalog[*record] // by subscription id
+	deletedTopics map[string]int   // publishes that each still accepts
+	tables        map[string]*destination[bigquery.Table]
+	alerts        catalog[*monitoring.AlertPolicy]
+	editingAlerts bool
+}
+
+func (p *project) agent() string { return "service-" + p.Number + agentDomain }
+
+// SetProject declares a project, or changes one and keeps what is in it.
+func (s *Server) SetProject(p Project) {
+	s.lock()
+	defer s.unlock()
+	s.declare(p)
+}
+
+// ProjectNumber returns a project's number, or "" if id is malformed.
+func (s *Server) ProjectNumber(id string) string {
+	s.lock()
+	defer s.unlock()
+	p, err := s.project(id)
+	if err != nil {
+		return ""
+	}
+	return p.Number
+}
+
+// ServiceAgent returns the email of a project's Pub/Sub service agent.
+func (s *Server) ServiceAgent(id string) string {
+	return "service-" + s.ProjectNumber(id) + agentDomain
+}
+
+func (s *Server) declare(decl Project) *project {
+	p := s.projects[decl.ID]
+	if p == nil {
+		p = &project{deletedTopics: map[string]int{}, tables: map[string]*destination[bigquery.Table]{}}
+	}
+	delete(s.projects, p.Number)
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(decl.ID))
+	decl.Number = cmp.Or(decl.Number, p.Number, strconv.FormatUint(1e11+hash.Sum64()%9e11, 10))
+	p.Project = decl
+	s.projects[p.ID], s.projects[p.Number] = p, p
+	return p
+}
+
+func (s *Server) project(idOrNumber string) (*project, error) {
+	if p := s.projects[idOrNumber]; p != nil {
+		return p, nil
+	}
+	if !projectID.MatchString(idOrNumber) {
+		return nil, status.Errorf(codes.NotFound, "Requested project not found or user does not have access to it (project=%s). A project id is 6 to 30 lower-case letters, digits and hyphens.", idOrNumber)
+	}
+	return s.declare(Project{ID: idOrNumber}), nil
+}
+
+// projectAt finds the project of a name of the form projects/ID.
+func (s *Server) projectAt(name string) (*project, error) {
+	id, ok := strings.CutPrefix(name, "projects/")
+	if !ok || strings.Contains(id, "/") {
+		return nil, invalid("Invalid resource name given (name=%s).", name)
+	}
+	return s.project(id)
+}
+
+func (s *Server) projectRoutes() []route {
+	find := func(name string) (*policy, error) {
+		p, err := s.projectAt(name)
+		if err != nil {
+			return nil, err
+		}
+		return &p.policy, nil
+	}
+	return []route{
+		newRoute("POST /v[13]/(projects/*):getIamPolicy", "GetProjectIamPolicy", "resourcemanager.projects.getIamPolicy", getPolicyRoute(find)),
+		newRoute("POST /v[13]/(projects/*):setIamPolicy", "SetProjectIamPolicy", "resourcemanager.projects.setIamPolicy", s.setPolicyRoute(find)),
+		newRoute("GET /v[13]/(projects/*)", "GetProject", "resourcemanager.projects.get", s.getProject),
+		// The permission that this needs is not documented.
+		newRoute("POST /v1beta1/(projects/*)/services/pubsub.googleapis.com:generateServiceIdentity", "GenerateServiceIdentity", "", s.generateIdentity),
+		newRoute(`GET /v1beta1/(operations/identity\.\d+)`, "GetOperation", "", getIdentityOperation),
+	}
+}
+
+func (s *Server) getProject(call restCall) (any, error) {
+	p, err := s.projectAt(call.resource)
+	if err != nil {
+		// Resource Manager does not tell whether a project exists.
+		return nil, status.Errorf(codes.PermissionDenied, "Permission 'resourcemanager.projects.get' denied on resource '%s' (or it may not exist).", call.resource)
+	}
+	if strings.HasPrefix(call.URL.Path, "/v1/") {
+		number, _ := strconv.ParseInt(p.Number, 10, 64)
+		return &managerv1.Project{ProjectId: p.ID, ProjectNumber: number, Name: p.ID, LifecycleState: "ACTIVE"}, nil
+	}
+	return &manager.Project{Name: "projects/" + p.Number, ProjectId: p.ID, DisplayName: p.ID, State: "ACTIVE"}, nil
+}
+
+func (s *Server) generateIdentity(call restCall) (any, error) {
+	p, err := s.projectAt(call.resource)
+	if err != nil {
+		return nil, err
+	}
+	p.AgentMissing = false
+	return &serviceusage.Operation{Name: fmt.Sprintf("operations/identity.%d", s.next())}, nil
+}
+
+// getIdentityOperation leaves the email out of the result, as the service may.
+func getIdentityOperation(call restCall) (any, error) {
+	return &serviceusage.Operation{
+		Name: call.resource, Done: true,
+		Response: []byte(`{"@type":"type.googleapis.com/google.api.serviceusage.v1beta1.ServiceIdentity"}`),
+	}, nil
+}
