@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -74,6 +75,9 @@ type mount struct {
 func Start(opts Options) (*Server, error) {
 	if !validSpeed(opts.Speed) {
 		return nil, fmt.Errorf("the clock's speed must be between 0 and %d, not %v", maxSpeed, opts.Speed)
+	}
+	if min(opts.Latency, opts.MetricLag, opts.PullHold) < 0 || min(opts.Quota, opts.StaleReads) < 0 {
+		return nil, errors.New("latency, metric lag, pull hold, quota and stale reads cannot be negative")
 	}
 	s := &Server{
 		pullHold:   cmp.Or(opts.PullHold, DefaultPullHold),

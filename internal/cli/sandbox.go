@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox"
+)
+
+func newSandboxCommand() *cobra.Command {
+	var opts sandbox.Options
+	cmd := &cobra.Command{
+		Use:   "sandbox",
+		Short: "Run a local Pub/Sub that enforces the two dead-letter grants",
+		Long: `Run a local Pub/Sub that enforces the two dead-letter grants.
+
+The first line of stdout is its address: set DEADLETTER_EMULATOR_HOST to it.
+It keeps everything in memory and runs until it is interrupted.`,
+		Example: "  deadletter sandbox --listen 127.0.0.1:8085 --speed 60",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			server, err := sandbox.Start(opts)
+			if err != nil {
+				return err
+			}
+			defer server.Close()
+			server.SetSpeed(opts.Speed) // Start reads zero as the default
+			if _, err := fmt.Fprintln(cmd.OutOrStdout(), server.Addr()); err != nil {
+				return err
+			}
+			<-cmd.Context().Done()
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&opts.Listen, "listen", "127.0.0.1:0", "loopback `address` to serve on; port 0 picks a free one")
+	flags.DurationVar(&opts.Latency, "latency", 0, "delay of every call")
+	flags.Float64Var(&opts.Speed, "speed", 1, "how many times faster than real time the clock runs; 0 stops it")
+	flags.DurationVar(&opts.MetricLag, "metric-lag", 0, "time until a backlog shows in the metrics (2m at Google)")
+	flags.DurationVar(&opts.PullHold, "pull-hold", sandbox.DefaultPullHold, "how long an empty pull waits")
+	flags.IntVar(&opts.Quota, "quota", 0, "administrator calls allowed a minute (6000 at Google); 0 is no limit")
+	flags.IntVar(&opts.StaleReads, "stale-reads", 0, "how many reads of a new object answer 404")
+	return cmd
+}
