@@ -1,0 +1,24 @@
+// Package acctest is the harness of the end-to-end tests, which live in its
+// sub-packages. It runs real terraform, tofu, gcloud and deadletter programs
+// against a sandbox, in an environment that reaches nothing but loopback.
+// It needs Linux or macOS.
+//
+//	acctest.ForEachCLI(t, func(t *testing.T, cli acctest.CLI) {
+//		t.Parallel()
+//		world := acctest.NewWorld(t)
+//		ws := world.Workspace(cli, config)
+//		ws.Apply()
+//		world.DeleteSubscription("orders-dlq-sub")
+//		ws.Plan().Want(2, "dead-letter-subscription-missing")
+//	})
+//
+// A helper that cannot do its job ends the test, so call helpers only from the
+// test's own goroutine.
+//
+// These variables choose the programs:
+//
+//	DEADLETTER_TEST_TERRAFORM  path of terraform; by default the pinned one in .tools, or else PATH's
+//	DEADLETTER_TEST_TOFU       likewise for tofu
+//	DEADLETTER_TEST_CLI        "terraform" or "tofu", to leave the other out
+//	CI                         "true" makes a missing program a failure instead of a skip
+package acctest
