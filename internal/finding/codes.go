@@ -43,6 +43,16 @@ const (
 	AlertMissing        Code = "alert-missing"
 )
 
+// Codes that only RocketMQ has.
+const (
+	InstanceStopped     Code = "instance-stopped"
+	DeadLetterTopicType Code = "dead-letter-topic-type-forbidden"
+	RetryPolicyChanged  Code = "retry-policy-changed"
+	CreateUnfinished    Code = "create-unfinished"
+	ContactGroupMissing Code = "contact-group-missing"
+	NoRetries           Code = "no-retries"
+)
+
 // Codes lists every code, so that a misspelt one can be refused.
 func Codes() []Code {
 	return []Code{
@@ -53,5 +63,6 @@ func Codes() []Code {
 		DeadLetterPolicyMissing, DeadLetterSubscriptionExpires, DeadLetterSubscriptionFiltered, GrantUnverified,
 		RetryOutlastsRetention, SettingDiffers, AlertChanged, OwnedElsewhere, Unreadable,
 		SubscriptionExpires, NoBackoff, AlertMissing,
+		InstanceStopped, DeadLetterTopicType, RetryPolicyChanged, CreateUnfinished, ContactGroupMissing, NoRetries,
 	}
 }
