@@ -1,7 +1,9 @@
 include .toolchain/versions
 
+# VERSION, TERRAFORM, TOFU, CLI, MIRROR, BIN_DIR and TESTFLAGS can be set on the command line.
+
 # The provider mirror needs a plain semantic version: the latest release tag, or the first release's.
-VERSION ?= $(or $(patsubst v%,%,$(shell git describe --tags --abbrev=0 --match 'v[0-9]*' 2>/dev/null)),0.1.0)
+VERSION = $(or $(patsubst v%,%,$(shell git describe --tags --abbrev=0 --match 'v[0-9]*' 2>/dev/null)),0.1.0)
 EXE := $(shell go env GOEXE)
 BINARY := bin/deadletter$(EXE)
 
@@ -16,18 +18,18 @@ GORELEASER := .tools/goreleaser-$(GORELEASER_VERSION)/bin/goreleaser$(EXE)
 
 # Each CLI comes from PATH, or else is the pinned one; CI always takes the pinned ones.
 # Without micromamba only Terraform can be installed, and it is not if OpenTofu is there.
-which = $(shell command -v $(1))
+which = $(shell command -v $(1) 2>/dev/null)
 ifeq ($(CI),true)
-TERRAFORM ?= $(PINNED_TERRAFORM)
-TOFU ?= $(PINNED_TOFU)
+TERRAFORM = $(PINNED_TERRAFORM)
+TOFU = $(PINNED_TOFU)
 else ifneq ($(call which,micromamba),)
-TERRAFORM ?= $(or $(call which,terraform),$(PINNED_TERRAFORM))
-TOFU ?= $(or $(call which,tofu),$(PINNED_TOFU))
+TERRAFORM = $(or $(call which,terraform),$(PINNED_TERRAFORM))
+TOFU = $(or $(call which,tofu),$(PINNED_TOFU))
 else
-TERRAFORM ?= $(or $(call which,terraform),$(if $(TOFU),,$(PINNED_TERRAFORM)))
-TOFU ?= $(call which,tofu)
+TERRAFORM = $(or $(call which,terraform),$(if $(TOFU),,$(PINNED_TERRAFORM)))
+TOFU = $(call which,tofu)
 endif
-CLI ?= $(or $(call which,terraform),$(call which,tofu),$(TERRAFORM))
+CLI = $(or $(call which,terraform),$(call which,tofu),$(TERRAFORM))
 
 # pinned keeps the programs that make has to install. locate gives a path that works from any folder.
 pinned = $(filter .tools/%,$(1))
@@ -36,9 +38,9 @@ TEST_TOOLS = $(call pinned,$(TERRAFORM) $(TOFU))
 GO_TEST = DEADLETTER_TEST_TERRAFORM="$(call locate,$(TERRAFORM))" DEADLETTER_TEST_TOFU="$(call locate,$(TOFU))" go test
 
 # Terraform and OpenTofu both search this folder when their CLI configuration has no provider_installation block.
-MIRROR ?= $(if $(filter Windows_NT,$(OS)),$(subst \,/,$(APPDATA))/terraform.d,$(HOME)/.terraform.d)/plugins
+MIRROR = $(if $(filter Windows_NT,$(OS)),$(subst \,/,$(APPDATA))/terraform.d,$(HOME)/.terraform.d)/plugins
 PLUGIN_DIR = $(MIRROR)/terraform.local/deadletter/deadletter/$(VERSION)/$(shell go env GOOS)_$(shell go env GOARCH)
-BIN_DIR ?= $(subst \,/,$(or $(shell go env GOBIN),$(shell go env GOPATH)/bin))
+BIN_DIR = $(subst \,/,$(or $(shell go env GOBIN),$(shell go env GOPATH)/bin))
 
 export CHECKPOINT_DISABLE := 1
 

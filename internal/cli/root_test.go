@@ -19,7 +19,7 @@ func TestRun(t *testing.T) {
 		{args: "version", stdout: "deadletter 1.2.3\n"},
 		{args: "--version", stdout: "deadletter 1.2.3\n"},
 		{args: "completion bash", stdout: "bash completion V2 for deadletter"},
-		{args: "verison", code: exitError, stderr: "Did you mean this?\n\tversion"},
+		{args: "vers", code: exitError, stderr: "Did you mean this?\n\tversion"},
 		{args: "version --loud", code: exitError, stderr: "Run 'deadletter version --help'"},
 	} {
 		t.Run(tc.args, func(t *testing.T) {
