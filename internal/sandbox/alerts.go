@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	pb "cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 	monitoring "google.golang.org/api/monitoring/v3"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -148,9 +147,7 @@ func listAlerts(call restCall, p *project, _ *monitoring.AlertPolicy) (any, erro
 		})
 		rest = rest[len(match[0]):]
 	}
-	size, _ := strconv.ParseInt(query.Get("pageSize"), 10, 32)
-	paging := &pb.ListTopicsRequest{PageSize: min(int32(size), maxPageSize), PageToken: query.Get("pageToken")}
-	items, next, err := page(matching, paging, func(a *monitoring.AlertPolicy) *monitoring.AlertPolicy { return a })
+	items, next, err := page(matching, pageQuery(query), func(a *monitoring.AlertPolicy) *monitoring.AlertPolicy { return a })
 	return &monitoring.ListAlertPoliciesResponse{AlertPolicies: items, NextPageToken: next, TotalSize: int64(len(matching.keys))}, err
 }
 

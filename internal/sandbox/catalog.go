@@ -3,7 +3,9 @@ package sandbox
 import (
 	"cmp"
 	"encoding/base64"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -39,6 +41,16 @@ func (c *catalog[T]) remove(key string) {
 type pageRequest interface {
 	GetPageSize() int32
 	GetPageToken() string
+}
+
+// pageQuery is a pageRequest in a URL. Monitoring cuts a size that is too large.
+type pageQuery url.Values
+
+func (q pageQuery) GetPageToken() string { return url.Values(q).Get("pageToken") }
+
+func (q pageQuery) GetPageSize() int32 {
+	size, _ := strconv.ParseInt(url.Values(q).Get("pageSize"), 10, 32)
+	return int32(min(size, maxPageSize))
 }
 
 // page returns the views of one page of c, and the token of the next.

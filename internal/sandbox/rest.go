@@ -67,6 +67,7 @@ func (s *Server) serveREST(w http.ResponseWriter, r *http.Request) {
 	r = r.Clone(r.Context())
 	r.URL.Path, r.URL.RawPath = strings.ReplaceAll(r.URL.Path, "%", "%25"), ""
 	r.Header.Del("Accept-Encoding")
+	r.Header.Set("Content-Type", "application/json") // curl -d says it sends a form
 	reply := &bufferedReply{header: http.Header{}}
 	s.rest.ServeHTTP(reply, r)
 	reply.send(w, r)
