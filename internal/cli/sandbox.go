@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox"
+	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox/apsara"
 )
 
 func newSandboxCommand() *cobra.Command {
@@ -25,6 +26,7 @@ It keeps everything in memory and runs until it is interrupted.`,
 				return err
 			}
 			defer server.Close()
+			apsara.Mount(server, apsara.Options{})
 			server.SetSpeed(opts.Speed) // Start reads zero as the default
 			if _, err := fmt.Fprintln(cmd.OutOrStdout(), server.Addr()); err != nil {
 				return err

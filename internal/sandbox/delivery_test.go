@@ -42,7 +42,7 @@ func TestForwardingNeedsBothGrants(t *testing.T) {
 			equal(t, "dead letters after four attempts", texts(w.Backlog(dlqSub)), "")
 			w.lapse(1)
 			equal(t, "forwarded", len(w.Backlog(dlqSub)) == 1, c.forwarded)
-			equal(t, "delivered again", len(w.pull(worker)) == 1, !c.forwarded)
+			equal(t, "delivered again", len(w.pull()) == 1, !c.forwarded)
 		})
 	}
 }
@@ -76,14 +76,14 @@ func TestBackoff(t *testing.T) {
 	w := newWorld(t)
 	w.pipeline(`retry_policy {minimum_backoff {seconds: 10} maximum_backoff {seconds: 15}}`)
 	w.publish("poison")
-	m := w.pull(worker)[0]
-	for i, wait := range []time.Duration{10, 13, 15} {
+	m := w.pull()[0]
+	for i, wait := range []time.Duration{10 * time.Second, 13 * time.Second, 15 * time.Second} {
 		w.nack(m)
 		equal(t, "a late ack", w.ack(m), nil)
-		w.Advance(wait*time.Second - time.Millisecond)
-		equal(t, "deliveries during the backoff", len(w.pull(worker)), 0)
+		w.Advance(wait - time.Millisecond)
+		equal(t, "deliveries during the backoff", len(w.pull()), 0)
 		w.Advance(time.Millisecond)
-		m = w.pull(worker)[0]
+		m = w.pull()[0]
 		equal(t, "attempt", int(m.DeliveryAttempt), i+2)
 	}
 }
@@ -92,14 +92,14 @@ func TestOrderingAndExactlyOnce(t *testing.T) {
 	w := newWorld(t)
 	w.subscribe(worker, orders, `enable_message_ordering: true enable_exactly_once_delivery: true`)
 	w.publish("a", "b", "c")
-	batch := w.pull(worker)
+	batch := w.pull()
 	w.publish("d")
-	equal(t, "deliveries while a batch is out", len(w.pull(worker)), 0)
+	equal(t, "deliveries while a batch is out", len(w.pull()), 0)
 	equal(t, "ack", w.ack(batch[0], batch[2]), nil)
 	equal(t, "repeated ack", w.ack(batch[0]), nil)
 	w.Advance(time.Minute)
 	equal(t, "lapsed ack", status.Code(w.ack(batch[1])), codes.InvalidArgument)
-	equal(t, "ack", w.ack(w.pull(worker)...), nil)
+	equal(t, "ack", w.ack(w.pull()...), nil)
 	equal(t, "acknowledged", texts(w.Acknowledged(worker)), "a c b c d")
 	equal(t, "backlog", texts(w.Backlog(worker)), "")
 }
@@ -229,7 +229,7 @@ func TestSnapshotAndSeek(t *testing.T) {
 	w.subscribe(worker, orders, `filter: 'attributes.kind != "later"' retain_acked_messages: true`)
 	start := w.Now()
 	w.publish("acked")
-	must(0, w.ack(w.pull(worker)...))
+	must(0, w.ack(w.pull()...))
 	w.publish("kept", "unwanted")
 	must(w.sub.CreateSnapshot(w.ctx, create))
 	w.publish("later")
@@ -261,7 +261,7 @@ func BenchmarkDrain(b *testing.B) {
 					must(w.send(batch...))
 				}
 				for range n / 1000 {
-					must(0, w.ack(w.pull(worker)...))
+					must(0, w.ack(w.pull()...))
 				}
 			}
 		})

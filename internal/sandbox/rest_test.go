@@ -65,7 +65,7 @@ func TestMetrics(t *testing.T) {
 	w.SetMetricLag(2 * time.Minute)
 	equal(t, "new subscription", w.metric("num_undelivered_messages"), "none")
 	w.Advance(5*time.Minute + time.Second)
-	must(0, w.ack(w.pull(worker)...))
+	must(0, w.ack(w.pull()...))
 	equal(t, "lagging", w.metric("num_unacked_messages_by_region"), "2")
 	equal(t, "age", w.metric("oldest_unacked_message_age"), "180")
 	w.Advance(3 * time.Minute)

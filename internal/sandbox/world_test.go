@@ -136,8 +136,8 @@ func (w *world) tryPull(name string) (*pb.PullResponse, error) {
 	return w.sub.Pull(w.ctx, &pb.PullRequest{Subscription: name, MaxMessages: 1000, ReturnImmediately: true}) //nolint:staticcheck // still served
 }
 
-func (w *world) pull(name string) []*pb.ReceivedMessage {
-	return must(w.tryPull(name)).ReceivedMessages
+func (w *world) pull() []*pb.ReceivedMessage {
+	return must(w.tryPull(worker)).ReceivedMessages
 }
 
 func (w *world) ack(received ...*pb.ReceivedMessage) error {
@@ -156,7 +156,7 @@ func (w *world) nack(m *pb.ReceivedMessage) {
 // lapse delivers the worker's messages n times and answers none.
 func (w *world) lapse(n int) {
 	for range n {
-		w.pull(worker)
+		w.pull()
 		w.Advance(time.Hour)
 	}
 }
