@@ -11,6 +11,7 @@ import (
 
 func newSandboxCommand() *cobra.Command {
 	var opts sandbox.Options
+	var rocketMQ rocketMQSandbox
 	cmd := &cobra.Command{
 		Use:   "sandbox",
 		Short: "Run a local Pub/Sub that enforces the two dead-letter grants",
@@ -26,6 +27,9 @@ It keeps everything in memory and runs until it is interrupted.`,
 				return err
 			}
 			defer server.Close()
+			if err := rocketMQ.mount(server); err != nil {
+				return err
+			}
 			apsara.Mount(server, apsara.Options{})
 			server.SetSpeed(opts.Speed) // Start reads zero as the default
 			if _, err := fmt.Fprintln(cmd.OutOrStdout(), server.Addr()); err != nil {
@@ -43,5 +47,6 @@ It keeps everything in memory and runs until it is interrupted.`,
 	flags.DurationVar(&opts.PullHold, "pull-hold", sandbox.DefaultPullHold, "how long an empty pull waits")
 	flags.IntVar(&opts.Quota, "quota", 0, "administrator calls allowed a minute (6000 at Google); 0 is no limit")
 	flags.IntVar(&opts.StaleReads, "stale-reads", 0, "how many reads of a new object answer 404")
+	rocketMQ.register(cmd)
 	return cmd
 }

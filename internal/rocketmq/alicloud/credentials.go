@@ -52,7 +52,7 @@ func (k *keyring) keys(ctx context.Context) (*providers.Credentials, error) {
 // withoutSecrets cuts a library error where it starts to quote a file, a reply or a signed URL.
 func withoutSecrets(err error) string {
 	text := err.Error()
-	for _, quoting := range []string{"unmarshal aliyun cli config", "credentials from http", "key-value delimiter not found"} {
+	for _, quoting := range []string{"unmarshal aliyun cli config", "credentials from GET", "key-value delimiter not found"} {
 		if before, _, found := strings.Cut(text, quoting); found {
 			return before + quoting + " (the rest is withheld, as it may quote a secret)"
 		}

@@ -1,0 +1,161 @@
+// Package rocketmq_test runs deadletter_rocketmq_pipeline against the sandbox.
+package rocketmq_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"google.golang.org/grpc/codes"
+
+	"github.com/deadletter/terraform-provider-deadletter/internal/acctest"
+	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox"
+	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox/apsara"
+)
+
+const (
+	instance = apsara.DefaultInstance
+	address  = "deadletter_rocketmq_pipeline.billing"
+	alert    = `alert { contact_groups = ["on-call"] }`
+)
+
+// pipeline is the configuration of a group on the topic "orders", with more lines.
+func pipeline(group string, lines ...string) string {
+	return fmt.Sprintf(`resource "deadletter_rocketmq_pipeline" %q {
+  instance_id    = %q
+  consumer_group = %[1]q
+  topic          = "orders"
+  %[3]s
+}
+`, group, instance, strings.Join(lines, "\n  "))
+}
+
+func billing(lines ...string) string { return pipeline("billing", lines...) }
+
+func importBlock(id string) string {
+	return fmt.Sprintf("import {\n  to = %s\n  id = %q\n}\n", address, id)
+}
+
+type world struct {
+	*acctest.World
+	service *apsara.Service
+	t       *testing.T
+}
+
+func newWorld(t *testing.T, readings ...apsara.Reading) *world {
+	w := acctest.NewWorld(t)
+	return &world{w, w.MountRocketMQ(apsara.Options{Readings: readings}), t}
+}
+
+// workspace has no setting or credential for Google, and none for Alibaba Cloud.
+func (w *world) workspace(cli acctest.CLI, config string) *acctest.Workspace {
+	return acctest.NewWorkspace(w.t, cli, "DEADLETTER_EMULATOR_HOST="+w.Sandbox.Addr()).Config(config)
+}
+
+// onBoth runs a test in a fresh world on each CLI.
+func onBoth(t *testing.T, body func(t *testing.T, w *world, cli acctest.CLI), readings ...apsara.Reading) {
+	t.Parallel()
+	acctest.ForEachCLI(t, func(t *testing.T, cli acctest.CLI) {
+		t.Parallel()
+		body(t, newWorld(t, readings...), cli)
+	})
+}
+
+func (w *world) edit(f func(*apsara.Instance)) { w.service.With(instance, f) }
+
+func (w *world) editRules(f func(*apsara.Rule)) {
+	w.service.WithRules(func(rules map[string]*apsara.Rule) {
+		for _, rule := range rules {
+			f(rule)
+		}
+	})
+}
+
+func (w *world) group(name string) (group apsara.Group) {
+	w.t.Helper()
+	w.edit(func(in *apsara.Instance) { group = *in.Groups[name] })
+	return group
+}
+
+func handMade(target string) *apsara.Group {
+	return &apsara.Group{Order: "Concurrently", RetryPolicy: "DefaultRetryPolicy", MaxRetries: 16, Target: target, Remark: "by_hand"}
+}
+
+// poison has the billing group fail new messages until they run out of their usual retries.
+func poison(in *apsara.Instance, count int) {
+	for range count {
+		in.Send("orders", "secret-payload")
+	}
+	in.Fail("billing", "orders", 17)
+}
+
+// deny refuses every call of the methods, or of none.
+func (w *world) deny(methods ...string) {
+	w.Sandbox.Intercept(func(call sandbox.Call) sandbox.Fault {
+		if slices.Contains(methods, call.Method) {
+			return sandbox.Fault{Code: codes.PermissionDenied}
+		}
+		return sandbox.Fault{}
+	})
+}
+
+// dump has a line for each object, with all of its settings.
+func (w *world) dump() []string {
+	var lines []string
+	w.edit(func(in *apsara.Instance) {
+		for name, t := range in.Topics {
+			lines = append(lines, fmt.Sprintf("%s %s %q %d", name, t.Type, t.Remark, t.MaxSendTPS))
+		}
+		for name, g := range in.Groups {
+			if g.RetryPolicy != "FixedRetryPolicy" {
+				g.IntervalSeconds = 0
+			}
+			lines = append(lines, fmt.Sprintf("%s %s %s %d %d %q %q %d", name, g.Order, g.RetryPolicy, g.MaxRetries, g.IntervalSeconds, g.Target, g.Remark, g.MaxReceiveTPS))
+		}
+	})
+	w.editRules(func(rule *apsara.Rule) {
+		put := maps.Clone(rule.Put)
+		maps.DeleteFunc(put, func(key string, _ []string) bool { return key == "SilenceTime" || key == "NoDataPolicy" })
+		lines = append(lines, fmt.Sprintf("%s %v %v", put.Get("MetricName"), rule.Disabled, put))
+	})
+	slices.Sort(lines)
+	return lines
+}
+
+func (w *world) wantDump(want []string) {
+	w.t.Helper()
+	if diff := cmp.Diff(want, w.dump()); diff != "" {
+		w.t.Fatalf("objects (-want +got):\n%s", diff)
+	}
+}
+
+// wantObjects wants exactly these topics and groups, and rules by their metrics.
+func (w *world) wantObjects(want ...string) {
+	w.t.Helper()
+	var got []string
+	for _, line := range w.dump() {
+		got = append(got, strings.Fields(line)[0])
+	}
+	if slices.Sort(want); !slices.Equal(got, want) {
+		w.t.Fatalf("want objects %q, got %q", want, got)
+	}
+}
+
+func (w *world) wantLost(want int) {
+	w.t.Helper()
+	var lost int
+	w.edit(func(in *apsara.Instance) { lost = in.Lost })
+	if lost != want {
+		w.t.Fatalf("%d messages were lost, want %d", lost, want)
+	}
+}
+
+func want[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s is %v, want %v", what, got, want)
+	}
+}
