@@ -32,6 +32,7 @@ func (s Stages[S]) String() string {
 // Failure says how far a run came.
 type Failure struct {
 	Cause     error // the failed steps' errors, each behind its step's description
+	Stage     int   // the index of the stage that failed
 	Done      []string
 	Remaining []string
 }
@@ -72,7 +73,7 @@ func (s Stages[S]) Run(ctx context.Context, do func(context.Context, S) error) e
 			}
 		}
 		if err := errors.Join(errs...); err != nil {
-			return &Failure{Cause: err, Done: done, Remaining: describe(slices.Concat(s[i+1:]...))}
+			return &Failure{Cause: err, Stage: i, Done: done, Remaining: describe(slices.Concat(s[i+1:]...))}
 		}
 	}
 	return nil

@@ -1,0 +1,168 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Refusal is a decision not to go on. Its text gives the cause and the way out.
+type Refusal struct{ Reason string }
+
+func (r *Refusal) Error() string { return r.Reason }
+
+// Refuse makes a *Refusal.
+func Refuse(format string, args ...any) error { return &Refusal{Reason: fmt.Sprintf(format, args...)} }
+
+// ImportBlock is the block that brings a subscription's pipeline into the state.
+func ImportBlock(subscription Ref) string {
+	return fmt.Sprintf("  import {\n    to = deadletter_pipeline.%s # this resource's address\n    id = %q\n  }", ResourceName(subscription), subscription)
+}
+
+// ResourceName is a Terraform identifier for a subscription's pipeline.
+func ResourceName(subscription Ref) string {
+	return strings.NewReplacer("-", "_", ".", "_", "~", "_", "+", "_", "%", "_").Replace(strings.ToLower(subscription.ID))
+}
+
+// manageArgument names the argument that makes a part a reference, if there is one.
+func (s Spec) manageArgument(part Ref) string {
+	switch part {
+	case s.Topic:
+		return "manage_topic"
+	case s.DeadLetterTopic:
+		return "manage_dead_letter_topic"
+	case s.DeadLetterSubscription:
+		return "manage_dead_letter_subscription"
+	}
+	return ""
+}
+
+// Taken is the refusal to take over an existing object with these labels.
+func (s Spec) Taken(part Ref, labels Labels) error {
+	if part == s.Subscription {
+		return Refuse("%s exists already, and a create never takes over a subscription. To manage it, add this and apply again:\n\n%s",
+			part, ImportBlock(part))
+	}
+	cause := "exists already, and this pipeline did not make it"
+	if labels.Foreign(s.Subscription) {
+		cause = "belongs to another pipeline (see its label " + OwnerLabel + ")"
+	}
+	if argument := s.manageArgument(part); argument != "" {
+		return Refuse("%s %s. To use it as it is, add this line:\n\n  %s = false", part, cause, argument)
+	}
+	return Refuse("%s %s. The pipeline needs that name: remove the subscription once it is empty, then apply again.", part, cause)
+}
+
+// CheckClaims refuses to manage an object that is not ours to take. A part is ours if the state says so, if it
+// carries our label or is marked free, or if it was a reference and the user has now set its manage_* argument.
+func (c Change) CheckClaims(o Observed) error {
+	was, want := c.prior(), c.Want
+	var refusals []error
+	for _, part := range want.Parts() {
+		labels, exists := o.Labels(part)
+		ours := labels.OwnedBy(want.Subscription)
+		switch {
+		case !exists || was.Manages(part):
+		case part == want.Subscription:
+			if !ours || !labels.Unfinished() {
+				return want.Taken(part, labels)
+			}
+		case labels.Foreign(want.Subscription), !ours && labels[OwnerLabel] != Free && !was.Names(part):
+			refusals = append(refusals, want.Taken(part, labels))
+		case part == want.DeadLetterSubscription && !ours:
+			if topic := o.DeadLetterSubscription.Value.Topic; !topic.IsZero() && topic != want.DeadLetterTopic && topic != was.DeadLetterTopic {
+				refusals = append(refusals, Refuse("%s reads %s, not the dead-letter topic. Set dead_letter_subscription to another name.", part, topic))
+			}
+		}
+	}
+	return errors.Join(refusals...)
+}
+
+// Claims reports whether the change starts to manage a part that was a reference.
+func (c Change) Claims() bool {
+	was := c.prior()
+	for _, part := range c.Want.Parts() {
+		if was.Names(part) && !was.Manages(part) {
+			return true
+		}
+	}
+	return false
+}
+
+// ClaimCautions says what taking over the dead-letter subscription does to it. The state has no values of a
+// reference, so the plan's diff cannot.
+func (c Change) ClaimCautions(o Observed) []Problem {
+	have := o.DeadLetterSubscription.Value
+	if have == nil || !c.Want.Manages(have.Name) || c.prior().Manages(have.Name) {
+		return nil
+	}
+	var p problems
+	const argument = "manage_dead_letter_subscription"
+	p.unless(have.Reads(c.Want.DeadLetterTopic), argument,
+		"%s does not read the dead-letter topic, so it will be deleted and made anew. The apply stops if messages wait in it.", have.Name)
+	p.unless(have.Delivery.Push == nil || c.Want.DeadLetterPush != nil, argument,
+		"%s pushes its messages, and will stop doing so. To keep that, add a dead_letter_push_config block.", have.Name)
+	p.unless(c.Want.DeadLetterRetention >= have.Retention, "dead_letter_message_retention_duration",
+		"The retention of %s falls from %s to %s. Pub/Sub drops older dead letters at once.",
+		have.Name, FormatDuration(have.Retention), FormatDuration(c.Want.DeadLetterRetention))
+	return p
+}
+
+// checkReferences refuses a change that rests on an unmanaged part which is not fit for it. A reference that the
+// state has already, and that the change does not need, only gets a warning.
+func (c Change) checkReferences(o Observed) error {
+	was, want := c.prior(), c.Want
+	var refusals []error
+	if !want.Manage.Subscription {
+		refusals = append(refusals, c.checkAttached(o))
+	} else if !want.hasTopic(o) && (was.Topic != want.Topic || len(c.NeedsConsent()) > 0) {
+		refusals = append(refusals, want.notThere(want.Topic))
+	}
+	forwardingChanges := was.DeadLetterTopic != want.DeadLetterTopic ||
+		was.DeadLetterSubscription != want.DeadLetterSubscription || was.MaxAttempts != want.MaxAttempts
+	if forwardingChanges && !want.keepsDeadLetters(o) {
+		refusals = append(refusals, want.losesDeadLetters(o))
+	}
+	return errors.Join(refusals...)
+}
+
+func (s Spec) notThere(part Ref) error {
+	return Refuse("%s does not exist, and this pipeline does not manage it. Create it first, or add this line:\n\n  %s = true",
+		part, s.manageArgument(part))
+}
+
+func (s Spec) losesDeadLetters(o Observed) error {
+	reader := o.DeadLetterSubscription
+	switch {
+	case !s.hasDeadLetterTopic(o):
+		return s.notThere(s.DeadLetterTopic)
+	case reader.Refused != nil:
+		return Refuse("Nothing is forwarded until %s is seen to exist, since dead letters vanish without it: %v", s.DeadLetterSubscription, reader.Refused)
+	case reader.Absent():
+		return Refuse("%s does not exist, and without a subscription dead letters vanish. Set dead_letter_subscription to a subscription of %s, "+
+			"or have this pipeline make it:\n\n  manage_dead_letter_subscription = true", s.DeadLetterSubscription, s.DeadLetterTopic)
+	}
+	return Refuse("%s does not read %s, so dead letters would vanish. Set dead_letter_subscription to a subscription of that topic.",
+		s.DeadLetterSubscription, s.DeadLetterTopic)
+}
+
+func (c Change) checkAttached(o Observed) error {
+	want, source := c.Want, o.Subscription.Value
+	switch {
+	case source == nil && c.Prior == nil:
+		return Refuse("%s does not exist, and with manage_subscription = false it is not made here. "+
+			"Have its owner create it first, or remove that line.", want.Subscription)
+	case source == nil:
+		return nil
+	case c.Prior == nil && source.DeadLetter != nil:
+		return Refuse("%s has a dead-letter policy already. To manage that policy, add this and apply again:\n\n%s",
+			want.Subscription, ImportBlock(want.Subscription))
+	case source.Topic != want.Topic && c.prior().Topic != want.Topic:
+		return Refuse("%s does not read %s, and with manage_subscription = false it is not moved. Remove the topic argument.",
+			want.Subscription, want.Topic)
+	case source.Topic == want.DeadLetterTopic:
+		return Refuse("%s is the topic that %s reads, so a failing message would come back for ever. Set dead_letter_topic to another topic.",
+			want.DeadLetterTopic, want.Subscription)
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package pipeline
+
+import (
+	"cmp"
+	"time"
+)
+
+// DefaultFileDuration is how long Cloud Storage delivery writes to one file unless told otherwise.
+const DefaultFileDuration = 5 * time.Minute
+
+// Delivery is how messages leave a subscription. With nothing set, consumers pull them.
+type Delivery struct {
+	Push     *Push
+	BigQuery *BigQuery
+	Storage  *Storage
+	// Other is set for an export that we do not model, and so leave alone.
+	Other bool
+}
+
+// Exports reports whether the service itself writes the messages somewhere.
+func (d Delivery) Exports() bool { return d.BigQuery != nil || d.Storage != nil || d.Other }
+
+// Pull reports whether consumers pull the messages.
+func (d Delivery) Pull() bool { return d.Push == nil && !d.Exports() }
+
+// Push is delivery to an HTTPS endpoint.
+type Push struct {
+	Endpoint string
+	// Attributes are written and never compared: a Get does not return them.
+	Attributes     map[string]string
+	ServiceAccount string // signs an OIDC token, if set
+	Audience       string
+	Unwrapped      bool
+	WriteMetadata  bool
+}
+
+func (p *Push) same(q *Push) bool {
+	if p == nil || q == nil {
+		return p == q
+	}
+	return p.Endpoint == q.Endpoint && p.ServiceAccount == q.ServiceAccount &&
+		cmp.Or(p.Audience, p.Endpoint) == cmp.Or(q.Audience, q.Endpoint) &&
+		p.Unwrapped == q.Unwrapped && p.WriteMetadata == q.WriteMetadata
+}
+
+func (p *Push) attributes() map[string]string {
+	if p == nil {
+		return nil
+	}
+	return p.Attributes
+}
+
+// BigQuery is delivery to a table.
+type BigQuery struct {
+	Table             Ref
+	UseTopicSchema    bool
+	UseTableSchema    bool
+	WriteMetadata     bool
+	DropUnknownFields bool
+	ServiceAccount    string
+}
+
+// Storage is delivery to files in a bucket.
+type Storage struct {
+	Bucket                         Ref
+	Prefix, Suffix, DatetimeFormat string
+	MaxDuration                    time.Duration
+	MaxBytes, MaxMessages          int64
+	ServiceAccount                 string
+	Avro                           bool // else text
+	WriteMetadata, UseTopicSchema  bool // of Avro
+}
+
+// DefaultAckDeadline is the deadline that the service gives a subscription with these settings.
+func (s Settings) DefaultAckDeadline() int {
+	s.AckDeadline = 10
+	if s.ExactlyOnce {
+		s.AckDeadline = 60
+	}
+	return s.EffectiveAckDeadline()
+}
+
+// EffectiveAckDeadline is the deadline that the service keeps: it raises it to a file's maximum duration.
+func (s Settings) EffectiveAckDeadline() int {
+	if s.Delivery.Storage == nil {
+		return s.AckDeadline
+	}
+	return max(s.AckDeadline, int(s.Delivery.Storage.MaxDuration/time.Second))
+}

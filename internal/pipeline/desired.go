@@ -1,0 +1,108 @@
+package pipeline
+
+import (
+	"maps"
+	"slices"
+)
+
+// labels are a managed part's labels after the change. Keys that the configuration never named stay.
+func (c Change) labels(have Labels) Labels {
+	out := have.without(slices.Collect(maps.Keys(c.prior().Labels))...)
+	maps.Copy(out, c.Want.Labels)
+	out[OwnerLabel] = Owner(c.Want.Subscription)
+	return out
+}
+
+// topic is a managed topic after the change. A setting is written once it is set, and cleared once it is removed.
+func (c Change) topic(have Topic, want TopicSettings) Topic {
+	var before TopicSettings
+	switch was := c.prior(); {
+	case was.Manage.Topic && was.Topic == have.Name:
+		before = was.TopicSettings
+	case was.Manage.DeadLetterTopic && was.DeadLetterTopic == have.Name:
+		before = was.deadLetterTopicSettings()
+	}
+	have.Labels = c.labels(have.Labels)
+	if want.KMSKey != "" || before.KMSKey != "" {
+		have.KMSKey = want.KMSKey
+	}
+	if want.Regions != nil || before.Regions != nil {
+		have.Regions = want.Regions
+	}
+	if want.Retention != 0 || before.Retention != 0 {
+		have.Retention = want.Retention
+	}
+	if want.Schema != (Schema{}) || before.Schema != (Schema{}) {
+		have.Schema = want.Schema
+	}
+	return have
+}
+
+// source is the subscription after the change, given what it has now. forward says whether it may get its policy.
+func (c Change) source(have Subscription, forward bool) Subscription {
+	want := c.Want
+	have.Name, have.Retry = want.Subscription, want.Retry
+	if forward {
+		have.DeadLetter = &DeadLetterPolicy{Topic: want.DeadLetterTopic, MaxAttempts: want.MaxAttempts}
+	}
+	if !want.Manage.Subscription {
+		return have
+	}
+	have.Topic, have.Filter, have.Settings, have.Detached = want.Topic, want.FullFilter(), want.Settings, false
+	have.Labels = c.labels(have.Labels.without(stageLabel))
+	if c.Prior == nil {
+		have.Labels[creatingLabel] = "true"
+	}
+	return have
+}
+
+// reader is the dead-letter subscription after the change. An export that someone gave it stays.
+func (c Change) reader(have Subscription) Subscription {
+	want := c.Want
+	have.Name, have.Topic, have.Detached = want.DeadLetterSubscription, want.DeadLetterTopic, false
+	have.Labels = c.labels(have.Labels)
+	have.AckDeadline, have.Retention, have.TTL = want.DeadLetterAckDeadline, want.DeadLetterRetention, Never
+	have.Delivery.Push = nil
+	if want.DeadLetterPush != nil {
+		have.Delivery, have.ExactlyOnce = Delivery{Push: want.DeadLetterPush}, false
+	}
+	return have
+}
+
+// archive is the exporting subscription after the change. Both exports keep each message's attributes.
+func (c Change) archive(have Subscription) Subscription {
+	want := c.Want
+	have.Name, have.Topic, have.Detached = want.ArchiveSubscription(), want.DeadLetterTopic, false
+	have.Labels = c.labels(have.Labels)
+	have.Retention, have.TTL = MaxRetention, Never
+	if want.Archive.Kind == KindTable {
+		have.Delivery = Delivery{BigQuery: &BigQuery{Table: want.Archive, WriteMetadata: true}}
+	} else {
+		have.Delivery = Delivery{Storage: &Storage{
+			Bucket: want.Archive, Prefix: want.Subscription.ID + "/", Suffix: ".avro",
+			MaxDuration: DefaultFileDuration, Avro: true, WriteMetadata: true,
+		}}
+	}
+	have.AckDeadline = max(have.AckDeadline, have.DefaultAckDeadline())
+	return have
+}
+
+// archiveDestination is where a subscription exports to, or zero.
+func archiveDestination(sub Subscription) Ref {
+	switch {
+	case sub.Delivery.BigQuery != nil:
+		return sub.Delivery.BigQuery.Table
+	case sub.Delivery.Storage != nil:
+		return sub.Delivery.Storage.Bucket
+	}
+	return Ref{}
+}
+
+// Finish is the last step of a create, if one is left: from then on the pipeline is never taken over by another create.
+func Finish(o Observed) Plan {
+	var plan Plan
+	if source := o.Subscription.Value; source != nil && source.Labels.Unfinished() {
+		plan.Stages.Add(relabel(source.Name, source.Labels.without(creatingLabel)))
+	}
+	return plan
+}

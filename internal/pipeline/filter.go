@@ -1,0 +1,42 @@
+package pipeline
+
+import (
+	"fmt"
+	"strings"
+)
+
+// ReplayTargetAttribute marks a replayed message with the ReplayTarget of the one subscription that it is meant for.
+const ReplayTargetAttribute = "deadletter_target"
+
+// ReplayTarget is a subscription's value of ReplayTargetAttribute. It is short because a filter holds 256 bytes.
+func ReplayTarget(subscription Ref) string { return Owner(subscription)[:16] }
+
+func isolationClause(subscription Ref) string {
+	return fmt.Sprintf(`NOT attributes:%[1]s OR attributes.%[1]s = %q`, ReplayTargetAttribute, ReplayTarget(subscription))
+}
+
+// FullFilter is the filter that the service gets: the user's, and the clause of isolate_replays.
+func (s Spec) FullFilter() string {
+	switch {
+	case !s.IsolateReplays:
+		return s.Filter
+	case s.Filter == "":
+		return isolationClause(s.Subscription)
+	}
+	return "(" + s.Filter + ") AND (" + isolationClause(s.Subscription) + ")"
+}
+
+// SplitFilter is the inverse of Spec.FullFilter.
+func (s Subscription) SplitFilter() (filter string, isolatesReplays bool) {
+	clause := isolationClause(s.Name)
+	if s.Filter == clause {
+		return "", true
+	}
+	if rest, ok := strings.CutSuffix(s.Filter, ") AND ("+clause+")"); ok && strings.HasPrefix(rest, "(") {
+		return rest[1:], true
+	}
+	return s.Filter, false
+}
+
+// sameFilter ignores the white space around a filter, such as a heredoc's last newline.
+func sameFilter(a, b string) bool { return strings.TrimSpace(a) == strings.TrimSpace(b) }

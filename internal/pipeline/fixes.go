@@ -1,0 +1,93 @@
+package pipeline
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+)
+
+// command is a line that a POSIX shell splits into exactly these words.
+func command(words ...string) string { return shellquote.Join(words...) }
+
+// Command is a deadletter command on a pipeline's dead letters. Their subscription is named unless it has the
+// default name, since the command finds it by a policy that a change may have moved or lifted.
+func Command(verb string, subscription, deadLetterSubscription Ref, flags ...string) string {
+	words := []string{"deadletter", verb, subscription.String()}
+	if deadLetterSubscription != DefaultDeadLetterSubscription(subscription, DefaultDeadLetterTopic(subscription)) {
+		words = append(words, "--dead-letter-subscription", deadLetterSubscription.String())
+	}
+	return command(append(words, flags...)...)
+}
+
+// all joins commands so that one which fails stops the rest: their order keeps messages safe.
+func all(commands ...string) string { return strings.Join(commands, " && ") }
+
+func gcloud(verb string, object Ref, flags ...string) string {
+	return command(slices.Concat([]string{"gcloud", "pubsub", string(object.Kind), verb, object.String()}, flags)...)
+}
+
+func neverExpire(subscription Ref) string {
+	return gcloud("update", subscription, "--expiration-period=never")
+}
+
+// fix grants what is needed.
+func (n Need) fix() string {
+	if n.Agent == "" {
+		return "Run this as an identity that may read the project, whose number names the service agent."
+	}
+	commands := make([]string, len(n.Roles))
+	for i, role := range n.Roles {
+		flags := []string{"--member=" + n.Member(), "--role=" + role}
+		switch n.On.Kind { //nolint:exhaustive // Pub/Sub's own kinds are the default.
+		case KindTable:
+			commands[i] = command(slices.Concat([]string{"bq", "add-iam-policy-binding"}, flags, []string{n.On.Project + ":" + n.On.ID})...)
+		case KindBucket:
+			commands[i] = command(slices.Concat([]string{"gcloud", "storage", "buckets", "add-iam-policy-binding", n.On.String()}, flags)...)
+		default:
+			commands[i] = gcloud("add-iam-policy-binding", n.On, flags...)
+		}
+	}
+	return all(commands...)
+}
+
+func (s Spec) readerFix() string {
+	return gcloud("create", s.DeadLetterSubscription, "--topic="+s.DeadLetterTopic.String(),
+		"--expiration-period=never", "--message-retention-duration=31d")
+}
+
+func (s Spec) policyFix() string {
+	return gcloud("update", s.Subscription, "--dead-letter-topic="+s.DeadLetterTopic.String(),
+		fmt.Sprintf("--max-delivery-attempts=%d", s.MaxAttempts))
+}
+
+// chainFix builds what is missing of the chain, the dead-letter subscription before anything that forwards.
+func (j *judge) chainFix() string {
+	reader := j.seen.DeadLetterSubscription.Value
+	if j.Agent() == "" || reader != nil && !reader.Reads(j.DeadLetterTopic) {
+		return command("deadletter", "adopt", "--project", j.Subscription.Project, j.Subscription.ID)
+	}
+	var commands []string
+	if j.seen.DeadLetterTopic.Absent() {
+		if source := j.seen.Subscription.Value; source != nil && source.DeadLetter != nil {
+			commands = append(commands, gcloud("update", j.Subscription, "--clear-dead-letter-policy"))
+		}
+		commands = append(commands, gcloud("create", j.DeadLetterTopic))
+	}
+	if reader == nil {
+		commands = append(commands, j.readerFix())
+	}
+	return all(append(commands, j.PublisherNeed().fix(), j.policyFix(), j.SubscriberNeed().fix())...)
+}
+
+// loopFix cuts a loop. A subscription that forwards to its own topic needs a chain; a longer loop, one policy less.
+func (j *judge) loopFix(loop []Ref) string {
+	if len(loop) == 1 {
+		return j.chainFix()
+	}
+	return gcloud("update", loop[len(loop)-1], "--clear-dead-letter-policy")
+}
+
+const remakeFix = "Let its consumers empty it, then delete it and create it again on a live topic. " +
+	"Applying it as a deadletter_pipeline does this and keeps its IAM members."

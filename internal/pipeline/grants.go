@@ -1,0 +1,161 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const agentDomain = "@gcp-sa-pubsub.iam.gserviceaccount.com"
+
+// ErrUnsupported stands for a service or call that an emulator lacks.
+var ErrUnsupported = errors.New("the emulator does not offer this")
+
+// Policy is an IAM policy's bindings.
+type Policy []Binding
+
+// Binding gives members a role.
+type Binding struct {
+	Role        string
+	Members     []string
+	Conditional bool
+}
+
+// Includes reports whether the binding names the member. IAM ignores an address's letter case.
+func (b Binding) Includes(member string) bool {
+	return slices.ContainsFunc(b.Members, func(m string) bool { return strings.EqualFold(m, member) })
+}
+
+// Lacking returns those of the wanted bindings' members that the policy does not have.
+func (p Policy) Lacking(want Policy) Policy {
+	var lacking Policy
+	for _, binding := range want {
+		binding.Members = slices.DeleteFunc(slices.Clone(binding.Members), func(member string) bool {
+			return slices.ContainsFunc(p, func(b Binding) bool { return b.Role == binding.Role && !b.Conditional && b.Includes(member) })
+		})
+		if len(binding.Members) > 0 {
+			lacking = append(lacking, binding)
+		}
+	}
+	return lacking
+}
+
+// Living is the policy less its deleted principals, which a policy may keep but not gain.
+func (p Policy) Living() Policy {
+	var living Policy
+	for _, binding := range p {
+		binding.Members = slices.DeleteFunc(slices.Clone(binding.Members), func(m string) bool { return strings.HasPrefix(m, "deleted:") })
+		if len(binding.Members) > 0 {
+			living = append(living, binding)
+		}
+	}
+	return living
+}
+
+// GrantStatus says whether the service agent has the access that it needs.
+type GrantStatus int
+
+// The outcomes of checking a grant.
+const (
+	GrantMissing GrantStatus = iota
+	GrantHeld
+	GrantUnverified
+	GrantSkipped // the emulator has no IAM
+)
+
+// Grant is the verdict on one Need.
+type Grant struct {
+	Status GrantStatus
+	Why    string // of GrantUnverified
+}
+
+// Need is access that the service agent must have on one object.
+type Need struct {
+	On    Ref
+	Agent string
+	// Roles are those that we grant. Each can be stood in for by another that holds its permission.
+	Roles []string
+}
+
+// PublisherNeed lets the agent write dead letters.
+func (s Spec) PublisherNeed() Need {
+	return Need{On: s.DeadLetterTopic, Agent: s.Agent(), Roles: []string{rolePublisher}}
+}
+
+// SubscriberNeed lets the agent acknowledge what it has forwarded.
+func (s Spec) SubscriberNeed() Need {
+	return Need{On: s.Subscription, Agent: s.Agent(), Roles: []string{roleSubscriber}}
+}
+
+// ArchiveNeed lets the agent write to the archive.
+func (s Spec) ArchiveNeed() Need {
+	if s.Archive.Kind == KindTable {
+		return Need{On: s.Archive, Agent: s.Agent(), Roles: []string{roleDataEditor}}
+	}
+	return Need{On: s.Archive, Agent: s.Agent(), Roles: []string{roleObjectCreator, roleBucketReader}}
+}
+
+// Member is the agent as a policy names it.
+func (n Need) Member() string { return "serviceAccount:" + n.Agent }
+
+func (n Need) bindings() Policy {
+	policy := make(Policy, len(n.Roles))
+	for i, role := range n.Roles {
+		policy[i] = Binding{Role: role, Members: []string{n.Member()}}
+	}
+	return policy
+}
+
+// Judge says whether the policies, of the object and of its project, meet the need.
+// A policy that was refused, a custom role or a condition may hide the grant, and makes it unverified.
+func (n Need) Judge(policies ...Seen[Policy]) Grant {
+	var bound []Binding
+	var doubts []string
+	for _, policy := range policies {
+		switch {
+		case unsupported(policy.Refused):
+		case policy.Refused != nil:
+			doubts = append(doubts, policy.Refused.Error())
+		case policy.Value != nil:
+			bound = append(bound, *policy.Value...)
+		}
+	}
+	bound = slices.DeleteFunc(bound, func(b Binding) bool {
+		return !b.Includes(n.Member()) && !b.Includes("allAuthenticatedUsers") && !b.Includes("allUsers")
+	})
+	unmet := slices.DeleteFunc(slices.Clone(n.Roles), func(role string) bool {
+		return slices.ContainsFunc(bound, func(b Binding) bool { return !b.Conditional && standsIn(b.Role, role) })
+	})
+	if len(unmet) == 0 {
+		return Grant{Status: GrantHeld}
+	}
+	for _, b := range bound {
+		switch {
+		case !strings.HasPrefix(b.Role, "roles/"):
+			doubts = append(doubts, fmt.Sprintf("it has the custom role %q, whose permissions are not read", b.Role))
+		case b.Conditional && slices.ContainsFunc(unmet, func(role string) bool { return standsIn(b.Role, role) }):
+			doubts = append(doubts, fmt.Sprintf("it has %s under a condition, which is not evaluated", b.Role))
+		}
+	}
+	if len(doubts) > 0 {
+		return Grant{Status: GrantUnverified, Why: doubts[0]}
+	}
+	return Grant{Status: GrantMissing}
+}
+
+// otherAgents lists the Pub/Sub agents of other projects that the policy lets publish.
+func (p Policy) otherAgents(own string) []string {
+	var agents []string
+	for _, b := range p {
+		for _, member := range b.Members {
+			agent, ok := strings.CutPrefix(member, "serviceAccount:")
+			if ok && strings.HasSuffix(agent, agentDomain) && agent != own && standsIn(b.Role, rolePublisher) {
+				agents = append(agents, agent)
+			}
+		}
+	}
+	return agents
+}
+
+func unsupported(err error) bool { return errors.Is(err, ErrUnsupported) }

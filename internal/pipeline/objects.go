@@ -1,0 +1,142 @@
+package pipeline
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// Topic is a topic as far as a pipeline cares.
+type Topic struct {
+	Name   Ref
+	Labels Labels
+	TopicSettings
+	// EnforceInTransit is not ours to set, but shares a field with the regions and must survive their update.
+	EnforceInTransit bool
+}
+
+// TopicSettings are the settings that a pipeline leaves alone until its configuration sets them.
+type TopicSettings struct {
+	KMSKey    string
+	Regions   []string // sorted
+	Retention time.Duration
+	Schema    Schema
+}
+
+// Schema is a topic's schema settings. The zero Schema is none.
+type Schema struct {
+	Name                        Ref
+	Encoding                    string // JSON, BINARY or empty
+	FirstRevision, LastRevision string
+}
+
+// Subscription is a subscription as far as a pipeline cares.
+type Subscription struct {
+	Name   Ref
+	Topic  Ref // zero once the topic has been deleted
+	Labels Labels
+	Settings
+	Filter     string
+	DeadLetter *DeadLetterPolicy
+	Retry      Retry
+	Detached   bool
+	// ExportFault is the state of an export that is not active, such as PERMISSION_DENIED.
+	ExportFault string
+	// Unmodelled is the rest of its settings in the client's encoding, so that a rebuild keeps them.
+	Unmodelled []byte
+}
+
+// Settings are what a configuration and a subscription have in common, field for field.
+type Settings struct {
+	AckDeadline int // seconds
+	Retention   time.Duration
+	TTL         time.Duration // or Never
+	RetainAcked bool
+	ExactlyOnce bool
+	Ordering    bool
+	Delivery    Delivery
+}
+
+// DeadLetterPolicy says where a message goes, and after how many attempts.
+type DeadLetterPolicy struct {
+	Topic       Ref // zero if the service reports the topic as deleted
+	MaxAttempts int
+}
+
+// ForwardsTo reports whether the subscription dead-letters to the topic.
+func (s Subscription) ForwardsTo(topic Ref) bool {
+	return s.DeadLetter != nil && s.DeadLetter.Topic == topic
+}
+
+// Reads reports whether the topic's messages reach the subscription.
+func (s Subscription) Reads(topic Ref) bool {
+	return s.Topic == topic && !topic.IsZero() && !s.Detached
+}
+
+// Field is a path in an update mask.
+type Field string
+
+// The fields that we update.
+const (
+	FieldLabels      Field = "labels"
+	FieldKMSKey      Field = "kms_key_name"
+	FieldRegions     Field = "message_storage_policy"
+	FieldSchema      Field = "schema_settings"
+	FieldRetention   Field = "message_retention_duration"
+	FieldAckDeadline Field = "ack_deadline_seconds"
+	FieldTTL         Field = "expiration_policy"
+	FieldRetainAcked Field = "retain_acked_messages"
+	FieldExactlyOnce Field = "enable_exactly_once_delivery"
+	FieldDeadLetter  Field = "dead_letter_policy"
+	FieldRetry       Field = "retry_policy"
+	FieldPush        Field = "push_config"
+	FieldBigQuery    Field = "bigquery_config"
+	FieldStorage     Field = "cloud_storage_config"
+)
+
+type mask []Field
+
+func (m *mask) add(field Field, same bool) {
+	if !same && !slices.Contains(*m, field) {
+		*m = append(*m, field)
+	}
+}
+
+func (t Topic) differences(want Topic) mask {
+	var m mask
+	m.add(FieldLabels, maps.Equal(t.Labels, want.Labels))
+	m.add(FieldKMSKey, t.KMSKey == want.KMSKey)
+	m.add(FieldRegions, slices.Equal(t.Regions, want.Regions))
+	m.add(FieldRetention, t.Retention == want.Retention)
+	m.add(FieldSchema, t.Schema == want.Schema)
+	return m
+}
+
+// differences lists the mutable fields in which s is not as wanted.
+func (s Subscription) differences(want Subscription) mask {
+	var m mask
+	m.add(FieldLabels, maps.Equal(s.Labels, want.Labels))
+	m.add(FieldAckDeadline, s.AckDeadline == want.EffectiveAckDeadline())
+	m.add(FieldRetention, s.Retention == want.Retention)
+	m.add(FieldTTL, s.TTL == want.TTL)
+	m.add(FieldRetainAcked, s.RetainAcked == want.RetainAcked)
+	m.add(FieldExactlyOnce, s.ExactlyOnce == want.ExactlyOnce)
+	m.add(FieldDeadLetter, samePointee(s.DeadLetter, want.DeadLetter))
+	m.add(FieldRetry, s.Retry == want.Retry)
+	m.add(FieldPush, s.Delivery.Push.same(want.Delivery.Push))
+	m.add(FieldBigQuery, samePointee(s.Delivery.BigQuery, want.Delivery.BigQuery))
+	m.add(FieldStorage, samePointee(s.Delivery.Storage, want.Delivery.Storage))
+	return m
+}
+
+// CanBecome reports whether an update can make s as wanted, which is so when they agree in all that is immutable.
+func (s Subscription) CanBecome(want Subscription) bool {
+	return s.Reads(want.Topic) && sameFilter(s.Filter, want.Filter) && s.Ordering == want.Ordering
+}
+
+func samePointee[T comparable](a, b *T) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return *a == *b
+}

@@ -1,0 +1,128 @@
+package pipeline
+
+import (
+	"slices"
+	"time"
+)
+
+// MaxRetention is the longest that Pub/Sub keeps a message.
+const MaxRetention = 31 * Day
+
+// Spec is a pipeline as it should be. Its projects are ids, so that two Refs to one object are equal.
+type Spec struct {
+	Subscription, Topic, DeadLetterTopic, DeadLetterSubscription Ref
+
+	// ProjectNumber is that of the subscription's project. It is empty under an emulator that has no projects.
+	ProjectNumber string
+	Manage        Manage
+
+	Settings
+	MaxAttempts    int
+	Retry          Retry
+	Filter         string
+	IsolateReplays bool
+
+	DeadLetterRetention   time.Duration
+	DeadLetterAckDeadline int
+	DeadLetterPush        *Push
+
+	// Labels go on every managed part. They include the provider's default labels.
+	Labels Labels
+	// TopicSettings are the source topic's. The dead-letter topic shares the key and the regions.
+	TopicSettings TopicSettings
+
+	Alert *Alert
+	// Archive is the table or bucket that keeps a copy of each dead letter, or zero.
+	Archive Ref
+
+	AllowRecreate bool
+	ForceDestroy  bool
+}
+
+// Manage says which parts a pipeline owns. The others must exist, and only ever get a grant.
+type Manage struct {
+	Subscription, Topic, DeadLetterTopic, DeadLetterSubscription, IAM bool
+}
+
+// Defaults is the pipeline of a configuration that gives only its subscription and topic.
+func Defaults(subscription, topic Ref) Spec {
+	deadLetterTopic := DefaultDeadLetterTopic(subscription)
+	return Spec{
+		Subscription:           subscription,
+		Topic:                  topic,
+		DeadLetterTopic:        deadLetterTopic,
+		DeadLetterSubscription: DefaultDeadLetterSubscription(subscription, deadLetterTopic),
+		Manage:                 Manage{Subscription: true, Topic: true, DeadLetterTopic: true, DeadLetterSubscription: true, IAM: true},
+		Settings:               Settings{AckDeadline: 10, Retention: 7 * Day, TTL: Never},
+		MaxAttempts:            MinAttempts,
+		Retry:                  Retry{Minimum: 10 * time.Second, Maximum: MaxBackoff},
+		DeadLetterRetention:    MaxRetention,
+		DeadLetterAckDeadline:  60,
+	}
+}
+
+// DefaultDeadLetterTopic is <name>-dlq.
+func DefaultDeadLetterTopic(subscription Ref) Ref {
+	return Ref{Kind: KindTopic, Project: subscription.Project, ID: subscription.ID + "-dlq"}
+}
+
+// DefaultDeadLetterSubscription is <dead-letter topic id>-sub, in the subscription's project.
+func DefaultDeadLetterSubscription(subscription, deadLetterTopic Ref) Ref {
+	return Ref{Kind: KindSubscription, Project: subscription.Project, ID: deadLetterTopic.ID + "-sub"}
+}
+
+// Agent is the address of the Pub/Sub service agent that forwards this pipeline's dead letters, if it is known.
+func (s Spec) Agent() string {
+	if s.ProjectNumber == "" {
+		return ""
+	}
+	return "service-" + s.ProjectNumber + agentDomain
+}
+
+// Window is how long a failing message is retried.
+func (s Spec) Window() Window { return s.Retry.Window(s.MaxAttempts) }
+
+// ArchiveSubscription names the subscription that exports dead letters.
+func (s Spec) ArchiveSubscription() Ref {
+	return Ref{Kind: KindSubscription, Project: s.Subscription.Project, ID: s.Subscription.ID + "-dlq-archive"}
+}
+
+// HoldingSubscription names the subscription that keeps messages, members and settings during a rebuild.
+func (s Spec) HoldingSubscription() Ref { return s.scratch(KindSubscription, "holding") }
+
+// scratch names an object that lives for one rebuild. The name is valid whatever the subscription's length.
+func (s Spec) scratch(kind Kind, role string) Ref {
+	id := s.Subscription.ID[:min(len(s.Subscription.ID), 200)] + "-" + role + "-" + Owner(s.Subscription)[:8]
+	return Ref{Kind: kind, Project: s.Subscription.Project, ID: id}
+}
+
+// Names reports whether the pipeline has the object in any role.
+func (s Spec) Names(ref Ref) bool {
+	return slices.Contains([]Ref{s.Subscription, s.Topic, s.DeadLetterTopic, s.DeadLetterSubscription}, ref) || s.Manages(ref)
+}
+
+// Manages reports whether the pipeline owns the object.
+func (s Spec) Manages(ref Ref) bool {
+	return s.Manage.Subscription && ref == s.Subscription ||
+		s.Manage.Topic && ref == s.Topic ||
+		s.Manage.DeadLetterTopic && ref == s.DeadLetterTopic ||
+		s.Manage.DeadLetterSubscription && ref == s.DeadLetterSubscription ||
+		!s.Archive.IsZero() && ref == s.ArchiveSubscription()
+}
+
+// Restrict returns the pipeline that manages only those of its parts for which keep is true.
+func (s Spec) Restrict(keep func(Ref) bool) Spec {
+	s.Manage.Subscription = s.Manage.Subscription && keep(s.Subscription)
+	s.Manage.Topic = s.Manage.Topic && keep(s.Topic)
+	s.Manage.DeadLetterTopic = s.Manage.DeadLetterTopic && keep(s.DeadLetterTopic)
+	s.Manage.DeadLetterSubscription = s.Manage.DeadLetterSubscription && keep(s.DeadLetterSubscription)
+	if !keep(s.ArchiveSubscription()) {
+		s.Archive = Ref{}
+	}
+	return s
+}
+
+// deadLetterTopicSettings protects dead letters as their originals were.
+func (s Spec) deadLetterTopicSettings() TopicSettings {
+	return TopicSettings{KMSKey: s.TopicSettings.KMSKey, Regions: s.TopicSettings.Regions}
+}

@@ -1,0 +1,196 @@
+package pipeline
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Problem is something wrong with a configuration.
+type Problem struct {
+	// Arguments lists all that the problem rests on, the one at fault first. A block's argument is "block.argument".
+	Arguments []string
+	Detail    string
+}
+
+const (
+	maxFilterBytes = 256
+	// Pub/Sub takes 64 labels, and a subscription carries up to two of ours.
+	maxLabels    = 62
+	minRetention = 10 * time.Minute
+	maxChannels  = 16
+)
+
+var (
+	labelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
+	labelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
+	kmsKey     = regexp.MustCompile(`^projects/[^/]+/locations/[^/]+/keyRings/[^/]+/cryptoKeys/[^/]+$`)
+	loopback   = regexp.MustCompile(`^http://(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]+)?([/?]|$)`)
+)
+
+type problems []Problem
+
+// unless records a problem if ok is false. arguments is a space-separated Problem.Arguments.
+func (p *problems) unless(ok bool, arguments, format string, args ...any) {
+	if !ok {
+		*p = append(*p, Problem{Arguments: strings.Fields(arguments), Detail: fmt.Sprintf(format, args...)})
+	}
+}
+
+func (p *problems) count(argument string, value, low, high int64) {
+	p.unless(value >= low && value <= high, argument, "%d is out of range: use %d to %d.", value, low, high)
+}
+
+func (p *problems) duration(argument string, value, low, high time.Duration) {
+	p.unless(value >= low && value <= high, argument, "%s is out of range: use %s to %s.",
+		FormatDuration(value), FormatDuration(low), FormatDuration(high))
+}
+
+// Validate lists what the service would refuse, and what it would accept and then lose messages by.
+// An emulator may push over plain HTTP to loopback.
+func (s Spec) Validate(emulator bool) []Problem {
+	var p problems
+	p.names(s)
+	p.count("max_delivery_attempts", int64(s.MaxAttempts), MinAttempts, MaxAttempts)
+	p.duration("minimum_backoff", s.Retry.Minimum, 0, MaxBackoff)
+	p.duration("maximum_backoff", s.Retry.Maximum, 0, MaxBackoff)
+	p.unless(s.Retry.Minimum <= s.Retry.Maximum || s.Retry.Minimum > MaxBackoff, "minimum_backoff maximum_backoff",
+		"%s is above maximum_backoff, which is %s. Lower the one or raise the other.",
+		FormatDuration(s.Retry.Minimum), FormatDuration(s.Retry.Maximum))
+	p.settings(s)
+	p.delivery(s.Settings, emulator)
+	p.duration("dead_letter_message_retention_duration", s.DeadLetterRetention, minRetention, MaxRetention)
+	p.count("dead_letter_ack_deadline_seconds", int64(s.DeadLetterAckDeadline), 10, 600)
+	p.push("dead_letter_push_config", s.DeadLetterPush, emulator)
+	for _, detail := range s.Labels.Check() {
+		p.unless(false, "labels", "%s", detail)
+	}
+	p.topics(s.TopicSettings)
+	p.alert(s)
+	return p
+}
+
+func (p *problems) names(s Spec) {
+	p.derived("dead_letter_topic name", s.DeadLetterTopic, "Set dead_letter_topic, or shorten name.")
+	if s.DeadLetterTopic.check() == nil {
+		p.derived("dead_letter_subscription dead_letter_topic name", s.DeadLetterSubscription, "Set dead_letter_subscription.")
+	}
+	p.unless(s.DeadLetterTopic != s.Topic, "dead_letter_topic topic",
+		"The dead-letter topic %q is the source topic, so a failing message would come back for ever. Set dead_letter_topic to another topic.",
+		s.DeadLetterTopic.ID)
+	p.unless(s.DeadLetterSubscription != s.Subscription, "dead_letter_subscription name",
+		"%q cannot be both the subscription and the dead-letter subscription. Set dead_letter_subscription to another name.",
+		s.Subscription.ID)
+	if !s.Archive.IsZero() {
+		p.derived("archive name", s.ArchiveSubscription(), "Shorten name.")
+		p.unless(s.DeadLetterSubscription != s.ArchiveSubscription(), "dead_letter_subscription name archive",
+			"%q is the name of the archive's subscription. Choose another.", s.DeadLetterSubscription.ID)
+	}
+}
+
+func (p *problems) derived(arguments string, ref Ref, move string) {
+	err := ref.check()
+	p.unless(err == nil, arguments, "The default name is not valid: %v. %s", err, move)
+}
+
+func (p *problems) settings(s Spec) {
+	p.count("ack_deadline_seconds", int64(s.AckDeadline), 10, 600)
+	p.duration("message_retention_duration", s.Retention, minRetention, MaxRetention)
+	if s.TTL != Never {
+		p.unless(s.TTL >= Day, "expiration_ttl", "%s is too short: use never, or 1d or more.", FormatDuration(s.TTL))
+		p.unless(s.TTL < Day || s.TTL >= s.Retention, "expiration_ttl message_retention_duration",
+			"%s is below message_retention_duration, which is %s. Raise it, or use never.",
+			FormatDuration(s.TTL), FormatDuration(s.Retention))
+	}
+	own, full := len(s.Filter), len(s.FullFilter())
+	p.unless(own <= maxFilterBytes, "filter", "The filter has %d bytes, and Pub/Sub takes %d.", own, maxFilterBytes)
+	p.unless(own > maxFilterBytes || full <= maxFilterBytes, "filter isolate_replays",
+		"With the clause that isolate_replays adds, the filter has %d bytes, and Pub/Sub takes %d. Shorten it to %d bytes.",
+		full, maxFilterBytes, maxFilterBytes-(full-own))
+}
+
+func (p *problems) delivery(s Settings, emulator bool) {
+	var blocks []string
+	if d := s.Delivery.Push; d != nil {
+		blocks = append(blocks, "push_config")
+		p.push("push_config", d, emulator)
+	}
+	if d := s.Delivery.BigQuery; d != nil {
+		blocks = append(blocks, "bigquery_config")
+		p.unless(!d.UseTopicSchema || !d.UseTableSchema, "bigquery_config.use_table_schema bigquery_config.use_topic_schema",
+			"A table is written by its own schema or by the topic's. Turn one of the two off.")
+	}
+	if d := s.Delivery.Storage; d != nil {
+		blocks = append(blocks, "cloud_storage_config")
+		p.duration("cloud_storage_config.max_duration", d.MaxDuration, time.Minute, 10*time.Minute)
+		if d.MaxBytes != 0 {
+			p.count("cloud_storage_config.max_bytes", d.MaxBytes, 1000, 10<<30)
+		}
+		p.unless(d.MaxMessages == 0 || d.MaxMessages >= 1000, "cloud_storage_config.max_messages",
+			"%d is too few: use 1000 or more.", d.MaxMessages)
+		p.unless(!strings.HasSuffix(d.Suffix, "/"), "cloud_storage_config.filename_suffix", "A suffix cannot end in \"/\".")
+	}
+	if len(blocks) > 1 {
+		p.unless(false, blocks[1]+" "+blocks[0], "A subscription delivers in one way, and this has %s. Keep one.", strings.Join(blocks, " and "))
+	}
+	if len(blocks) > 0 {
+		p.unless(!s.ExactlyOnce, "enable_exactly_once_delivery "+blocks[0],
+			"Exactly-once delivery works for pull subscriptions only. Turn it off, or remove %s.", blocks[0])
+	}
+}
+
+func (p *problems) push(block string, push *Push, emulator bool) {
+	if push == nil {
+		return
+	}
+	// The endpoint is not quoted: its query may hold a secret.
+	secure := strings.HasPrefix(push.Endpoint, "https://") && len(push.Endpoint) > len("https://")
+	p.unless(secure || emulator && loopback.MatchString(push.Endpoint), block+".push_endpoint",
+		"The endpoint must be an https:// URL. Plain http:// is taken only for loopback, under emulator_host.")
+}
+
+// Check lists what is wrong with labels that a user gave.
+func (l Labels) Check() []string {
+	var details []string
+	if len(l) > maxLabels {
+		return []string{fmt.Sprintf("There are %d labels, and room for %d: Pub/Sub takes 64, and two are ours.", len(l), maxLabels)}
+	}
+	for _, key := range slices.Sorted(maps.Keys(l)) {
+		switch {
+		case key == OwnerLabel || key == creatingLabel || key == stageLabel:
+			details = append(details, fmt.Sprintf("The key %q is set by the provider. Remove it.", key))
+		case !labelKey.MatchString(key):
+			details = append(details, fmt.Sprintf("The key %.80q must be 1 to 63 lower-case letters, digits, _ and -, with a letter first.", key))
+		case !labelValue.MatchString(l[key]):
+			details = append(details, fmt.Sprintf("The value of %q must be at most 63 lower-case letters, digits, _ and -.", key))
+		}
+	}
+	return details
+}
+
+func (p *problems) topics(t TopicSettings) {
+	if t.Retention != 0 {
+		p.duration("topic_message_retention_duration", t.Retention, minRetention, MaxRetention)
+	}
+	p.unless(t.KMSKey == "" || kmsKey.MatchString(t.KMSKey), "kms_key_name",
+		"%q is not a key: write projects/PROJECT/locations/LOCATION/keyRings/RING/cryptoKeys/KEY.", t.KMSKey)
+	p.unless(t.Regions == nil || len(t.Regions) > 0 && !slices.Contains(t.Regions, ""), "allowed_persistence_regions",
+		"Name at least one region, or leave the argument out.")
+	p.unless(slices.Contains([]string{"", "JSON", "BINARY"}, t.Schema.Encoding), "schema_settings.encoding",
+		"%q is not an encoding: use JSON or BINARY.", t.Schema.Encoding)
+}
+
+func (p *problems) alert(s Spec) {
+	if s.Alert == nil {
+		return
+	}
+	p.unless(len(s.Alert.Channels) <= maxChannels, "alert.notification_channels",
+		"There are %d channels, and a policy takes %d.", len(s.Alert.Channels), maxChannels)
+	p.unless(s.Alert.DeadLetters >= 0, "alert.dead_letter_threshold", "The threshold cannot be negative.")
+	p.unless(!s.Manage.DeadLetterSubscription || s.Alert.OldestDeadLetter < s.DeadLetterRetention,
+		"alert.oldest_dead_letter_age dead_letter_message_retention_duration",
+		"Dead letters are dropped after %s, so the alert would never fire. Use a shorter age.", FormatDuration(s.DeadLetterRetention))
+}
