@@ -1,0 +1,144 @@
+package gcp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/iam/apiv1/iampb"
+	"github.com/cenkalti/backoff/v5"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+)
+
+const (
+	attemptTimeout = 20 * time.Second
+	// maxFaults attempts span about a quarter of a minute. Quota errors are not counted.
+	maxFaults = 9
+	// maxQuotaWait ends the wait for a quota that is not merely used up for this minute.
+	maxQuotaWait = 10 * time.Minute
+)
+
+// op describes a call, for its log line, its error and its routing.
+type op struct {
+	method     string
+	object     string
+	permission string // the one that the call needs on its object
+	// route is the request field that holds the object, by which Pub/Sub's front ends route. Empty for REST.
+	route string
+	// data is set for calls that move messages, which do not count against the administrator quota.
+	data bool
+	// etag is set for a conditional write: a conflict is for the caller, who must read again.
+	etag    bool
+	timeout time.Duration
+}
+
+// call makes a request of a service, with a time limit on each attempt, and retries faults and quota errors.
+// An attempt that failed may have been applied, so every request must be safe to repeat.
+func call[S, T any](ctx context.Context, c *Client, service func() (S, error), o op, request func(context.Context, S) (T, error)) (reply T, err error) {
+	client, err := service()
+	if err != nil {
+		return reply, err
+	}
+	if o.route != "" {
+		ctx = metadata.AppendToOutgoingContext(ctx, "x-goog-request-params", o.route+"="+url.QueryEscape(o.object))
+	}
+	admin := o.route != "" && !o.data
+	var last *Error
+	attempts, faults := 0, 0
+	reply, err = backoff.Retry(ctx, func() (reply T, err error) {
+		if admin {
+			if err := c.throttle.wait(ctx); err != nil {
+				return reply, backoff.Permanent(err)
+			}
+		}
+		attempts++
+		attemptCtx, cancel := context.WithTimeout(ctx, cmp.Or(o.timeout, attemptTimeout))
+		defer cancel()
+		start := time.Now()
+		reply, err = request(attemptCtx, client)
+		attempt := Attempt{Method: o.method, Object: o.object, Number: attempts, Took: time.Since(start), Outcome: codes.OK.String()}
+		if err != nil {
+			last = c.classify(ctx, o, err)
+			last.Repeated, attempt.Outcome = faults > 0, last.Code.String()
+		}
+		if c.config.Log != nil {
+			c.config.Log(ctx, attempt)
+		}
+		if admin {
+			c.throttle.record(err != nil && last.Code == codes.ResourceExhausted)
+		}
+		switch {
+		case err == nil:
+			return reply, nil
+		case last.Code == codes.ResourceExhausted:
+			return reply, last
+		}
+		if faults++; faults < maxFaults && last.transient(o) && (faults < 4 || !c.Emulated() || !strings.Contains(last.Message, "refused")) {
+			return reply, last
+		}
+		return reply, backoff.Permanent(last)
+	}, backoff.WithBackOff(pauses(100*time.Millisecond, 5*time.Second)), backoff.WithMaxElapsedTime(maxQuotaWait))
+	if err != nil && ctx.Err() != nil {
+		return reply, interrupted(ctx, o, last)
+	}
+	return reply, err
+}
+
+// do is call for a request whose reply says nothing.
+func do[S, T any](ctx context.Context, c *Client, service func() (S, error), o op, request func(context.Context, S) (T, error)) error {
+	_, err := call(ctx, c, service, o, request)
+	return err
+}
+
+func pauses(first, longest time.Duration) backoff.BackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: first, MaxInterval: longest, Multiplier: 2, RandomizationFactor: 0.5}
+}
+
+// Await repeats try, with growing pauses, while its error is one that pending accepts, for at most limit.
+func Await(ctx context.Context, limit time.Duration, pending func(error) bool, try func() error) error {
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		err := try()
+		if err != nil && !pending(err) {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(pauses(25*time.Millisecond, limit/15)), backoff.WithMaxElapsedTime(limit))
+	return err
+}
+
+// bareEmulator reports whether the emulator is Pub/Sub alone, as Google's are. Those have no IAM and answer REST
+// with a broken connection, which must be told apart from a fault of a server that does have the service.
+func (c *Client) bareEmulator(ctx context.Context) bool {
+	client, err := c.pubsub()
+	if err != nil {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	_, err = client.GetIamPolicy(ctx, &iampb.GetIamPolicyRequest{Resource: "projects/" + cmp.Or(c.Project(), "deadletter") + "/topics/deadletter"})
+	return status.Code(err) == codes.Unimplemented
+}
+
+// pages follows page tokens to the end of a listing.
+func pages[T any](page func(token string) ([]T, string, error)) ([]T, error) {
+	var all []T
+	for token := ""; ; {
+		items, next, err := page(token)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, items...)
+		if next == "" {
+			return all, nil
+		}
+		if next == token {
+			return nil, errors.New("the service answered a page token with itself, so the listing would never end")
+		}
+		token = next
+	}
+}

@@ -1,0 +1,132 @@
+package gcp
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"cloud.google.com/go/iam/apiv1/iampb"
+	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
+	"google.golang.org/api/bigquery/v2"
+	"google.golang.org/api/cloudresourcemanager/v3"
+	"google.golang.org/api/monitoring/v3"
+	"google.golang.org/api/option"
+	serviceusage "google.golang.org/api/serviceusage/v1beta1"
+	"google.golang.org/api/storage/v1"
+	gtransport "google.golang.org/api/transport/grpc"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/deadletter/terraform-provider-deadletter/internal/memo"
+)
+
+// Client is safe for concurrent use. It looks for no credentials and opens no connection until a call needs them.
+type Client struct {
+	config   Config
+	throttle throttle
+
+	conn       func() (*grpc.ClientConn, error)
+	manager    func() (*cloudresourcemanager.Service, error)
+	usage      func() (*serviceusage.APIService, error)
+	monitoring func() (*monitoring.Service, error)
+	bigquery   func() (*bigquery.Service, error)
+	storage    func() (*storage.Service, error)
+
+	projects   memo.Map[string, project]
+	known      sync.Map // project number to id, as the configuration gave them
+	agents     memo.Map[string, string]
+	alertTurns memo.Map[string, chan struct{}]
+}
+
+// New checks the configuration, completed from the environment.
+func New(config Config) (*Client, error) {
+	config, err := config.complete()
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{config: config}
+	c.projects.Keep = Lasting
+	auth := sync.OnceValues(config.authOptions)
+	c.conn = sync.OnceValues(func() (*grpc.ClientConn, error) { return config.dial(auth) })
+	c.manager = lazy(config, auth, "", cloudresourcemanager.NewService)
+	c.usage = lazy(config, auth, "", serviceusage.NewService)
+	c.monitoring = lazy(config, auth, "", monitoring.NewService)
+	c.bigquery = lazy(config, auth, "bigquery/v2/", bigquery.NewService)
+	c.storage = lazy(config, auth, "storage/v1/", storage.NewService)
+	return c, nil
+}
+
+// Project is the default project, or empty.
+func (c *Client) Project() string { return c.config.Project }
+
+// EmulatorHost is the emulator's address, or empty.
+func (c *Client) EmulatorHost() string { return c.config.EmulatorHost }
+
+// Emulated reports whether calls go to an emulator.
+func (c *Client) Emulated() bool { return c.config.EmulatorHost != "" }
+
+// Patience is how long the service may take over things that it does not announce.
+type Patience struct {
+	Visible time.Duration // for a write to show in reads
+	Grant   time.Duration // for a grant or a new agent to take effect
+	Seek    time.Duration // for a seek to settle
+	Pull    time.Duration // for a pull to bring a waiting message
+}
+
+// Patience is shorter under an emulator.
+func (c *Client) Patience() Patience {
+	if c.Emulated() {
+		return Patience{Visible: 15 * time.Second, Grant: 15 * time.Second, Pull: 400 * time.Millisecond}
+	}
+	return Patience{Visible: 2 * time.Minute, Grant: 8 * time.Minute, Seek: time.Minute, Pull: 5 * time.Second}
+}
+
+// maxReply is above a full Pull, which is 10 MB of messages plus their ack ids.
+const maxReply = 32 << 20
+
+// dial connects for the generated stubs. The library's own clients would follow PUBSUB_EMULATOR_HOST, and their
+// retries would run inside ours.
+func (c Config) dial(auth func() ([]option.ClientOption, error)) (*grpc.ClientConn, error) {
+	size := grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReply))
+	if c.EmulatorHost != "" {
+		return grpc.NewClient("passthrough:///"+c.EmulatorHost, size, grpc.WithNoProxy(),
+			grpc.WithUserAgent(c.userAgent()), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	}
+	options, err := auth()
+	if err != nil {
+		return nil, err
+	}
+	return gtransport.Dial(context.Background(),
+		append([]option.ClientOption{option.WithEndpoint(c.PubSubEndpoint), option.WithGRPCDialOption(size)}, options...)...)
+}
+
+// lazy makes a REST client on first use. path is what the service puts before its methods' paths.
+func lazy[S any](c Config, auth func() ([]option.ClientOption, error), path string,
+	build func(context.Context, ...option.ClientOption) (S, error),
+) func() (S, error) {
+	return sync.OnceValues(func() (service S, err error) {
+		options := []option.ClientOption{
+			option.WithEndpoint("http://" + c.EmulatorHost + "/" + path),
+			option.WithHTTPClient(&http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}}),
+		}
+		if c.EmulatorHost == "" {
+			if options, err = auth(); err != nil {
+				return service, err
+			}
+		}
+		return build(context.Background(), options...)
+	})
+}
+
+// pubsub is the three gRPC services of one connection.
+type pubsub struct {
+	pubsubpb.PublisherClient
+	pubsubpb.SubscriberClient
+	iampb.IAMPolicyClient
+}
+
+func (c *Client) pubsub() (pubsub, error) {
+	conn, err := c.conn()
+	return pubsub{pubsubpb.NewPublisherClient(conn), pubsubpb.NewSubscriberClient(conn), iampb.NewIAMPolicyClient(conn)}, err
+}

@@ -1,0 +1,104 @@
+package gcp
+
+import (
+	"context"
+
+	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/deadletter/terraform-provider-deadletter/internal/pipeline"
+)
+
+// Subscription reads a subscription.
+func (c *Client) Subscription(ctx context.Context, name pipeline.Ref) (pipeline.Subscription, error) {
+	o := op{method: "GetSubscription", object: name.String(), permission: "pubsub.subscriptions.get", route: "subscription"}
+	reply, err := call(ctx, c, c.pubsub, o, func(ctx context.Context, s pubsub) (*pubsubpb.Subscription, error) {
+		return s.GetSubscription(ctx, &pubsubpb.GetSubscriptionRequest{Subscription: name.String()})
+	})
+	if err != nil {
+		return pipeline.Subscription{}, err
+	}
+	names := &namer{client: c}
+	sub := names.subscription(ctx, name, reply)
+	return sub, names.err
+}
+
+// SubscriptionsPage reads one page of a project's subscriptions, and returns the next page's token, if there is one.
+func (c *Client) SubscriptionsPage(ctx context.Context, project, token string) ([]pipeline.Subscription, string, error) {
+	parent := pipeline.ProjectRef(project).String()
+	o := op{method: "ListSubscriptions", object: parent, permission: "pubsub.subscriptions.list", route: "project"}
+	reply, err := call(ctx, c, c.pubsub, o, func(ctx context.Context, s pubsub) (*pubsubpb.ListSubscriptionsResponse, error) {
+		return s.ListSubscriptions(ctx, &pubsubpb.ListSubscriptionsRequest{Project: parent, PageSize: pageSize, PageToken: token})
+	})
+	names := &namer{client: c, err: err}
+	subs := make([]pipeline.Subscription, len(reply.GetSubscriptions()))
+	for i, sub := range reply.GetSubscriptions() {
+		subs[i] = names.subscription(ctx, inProject(project, sub.GetName()), sub)
+	}
+	return subs, reply.GetNextPageToken(), names.err
+}
+
+// Subscriptions lists a project's subscriptions.
+func (c *Client) Subscriptions(ctx context.Context, project string) ([]pipeline.Subscription, error) {
+	return pages(func(token string) ([]pipeline.Subscription, string, error) {
+		return c.SubscriptionsPage(ctx, project, token)
+	})
+}
+
+// CreateSubscription makes a subscription.
+func (c *Client) CreateSubscription(ctx context.Context, sub pipeline.Subscription) error {
+	wire, err := wireSubscription(sub)
+	if err != nil {
+		return err
+	}
+	o := op{method: "CreateSubscription", object: sub.Name.String(), permission: "pubsub.subscriptions.create", route: "name"}
+	return do(ctx, c, c.pubsub, o, func(ctx context.Context, s pubsub) (*pubsubpb.Subscription, error) {
+		return s.CreateSubscription(ctx, wire)
+	})
+}
+
+// UpdateSubscription writes the given fields and no others.
+func (c *Client) UpdateSubscription(ctx context.Context, sub pipeline.Subscription, fields []pipeline.Field) error {
+	wire, err := wireSubscription(sub)
+	if err != nil {
+		return err
+	}
+	o := op{method: "UpdateSubscription", object: sub.Name.String(), permission: "pubsub.subscriptions.update", route: "subscription.name"}
+	return do(ctx, c, c.pubsub, o, func(ctx context.Context, s pubsub) (*pubsubpb.Subscription, error) {
+		return s.UpdateSubscription(ctx, &pubsubpb.UpdateSubscriptionRequest{Subscription: wire, UpdateMask: wireMask(fields)})
+	})
+}
+
+// DeleteSubscription removes a subscription, and with it every message that waits there.
+func (c *Client) DeleteSubscription(ctx context.Context, name pipeline.Ref) error {
+	o := op{method: "DeleteSubscription", object: name.String(), permission: "pubsub.subscriptions.delete", route: "subscription"}
+	return do(ctx, c, c.pubsub, o, func(ctx context.Context, s pubsub) (*emptypb.Empty, error) {
+		return s.DeleteSubscription(ctx, &pubsubpb.DeleteSubscriptionRequest{Subscription: name.String()})
+	})
+}
+
+// CreateSnapshot keeps a subscription's backlog. ErrPrecondition means that the backlog is too old.
+func (c *Client) CreateSnapshot(ctx context.Context, name, subscription pipeline.Ref, labels pipeline.Labels) error {
+	o := op{method: "CreateSnapshot", object: name.String(), permission: "pubsub.snapshots.create", route: "name"}
+	return do(ctx, c, c.pubsub, o, func(ctx context.Context, s pubsub) (*pubsubpb.Snapshot, error) {
+		return s.CreateSnapshot(ctx, &pubsubpb.CreateSnapshotRequest{Name: name.String(), Subscription: subscription.String(), Labels: labels})
+	})
+}
+
+// DeleteSnapshot removes a snapshot.
+func (c *Client) DeleteSnapshot(ctx context.Context, name pipeline.Ref) error {
+	o := op{method: "DeleteSnapshot", object: name.String(), permission: "pubsub.snapshots.delete", route: "snapshot"}
+	return do(ctx, c, c.pubsub, o, func(ctx context.Context, s pubsub) (*emptypb.Empty, error) {
+		return s.DeleteSnapshot(ctx, &pubsubpb.DeleteSnapshotRequest{Snapshot: name.String()})
+	})
+}
+
+// Seek starts to give a subscription a snapshot's messages. It goes on for up to Patience.Seek after the reply.
+func (c *Client) Seek(ctx context.Context, subscription, snapshot pipeline.Ref) error {
+	o := op{method: "Seek", object: subscription.String(), permission: "pubsub.snapshots.seek", route: "subscription"}
+	return do(ctx, c, c.pubsub, o, func(ctx context.Context, s pubsub) (*pubsubpb.SeekResponse, error) {
+		return s.Seek(ctx, &pubsubpb.SeekRequest{
+			Subscription: subscription.String(), Target: &pubsubpb.SeekRequest_Snapshot{Snapshot: snapshot.String()},
+		})
+	})
+}
