@@ -57,6 +57,7 @@ well, 1 after an error or a refusal, and 2 when there are findings.`,
 		return fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())
 	})
 
+	root.AddCommand(newAuditCommand())
 	root.AddCommand(newSandboxCommand())
 	root.AddCommand(newVersionCommand())
 	return root

@@ -17,11 +17,18 @@ type View struct {
 	ReadsDeadLetters bool
 	// Unwatched is set when the project's alert policies were read and none watches the dead letters.
 	Unwatched bool
+	// Shared is set when other subscriptions forward to the dead-letter topic, so that their fixes may come first.
+	Shared bool
 }
 
 // Findings says what is wrong with a pipeline, worst first. It serves plan, audit and status alike.
 func Findings(s Spec, o Observed, view View) []finding.Finding {
 	j := &judge{Spec: s.owned(o), seen: o, view: view}
+	if source := o.Subscription.Value; source != nil && source.Holding() && !view.Declared {
+		j.report(finding.RebuildUnfinished, finding.Error, source.Name, false, applyAgainFix,
+			"%s keeps the messages of a rebuild that stopped half-way. They reach no consumer until an apply finishes it.", j.name(source.Name))
+		return j.findings
+	}
 	j.ownership(s)
 	j.source()
 	if j.policy() {
@@ -73,7 +80,8 @@ func (j *judge) ownership(declared Spec) {
 		{j.DeadLetterSubscription, j.seen.DeadLetterSubscription.Refused},
 		{j.HoldingSubscription(), j.seen.Holding.Refused},
 	} {
-		if read.err != nil {
+		// The subscription itself tells whether its topic exists, and an audit asks no more of that.
+		if read.err != nil && (j.view.Declared || read.part != j.Topic) {
 			j.report(finding.Unreadable, finding.Warning, read.part, false, "Run this as an identity that may read it.",
 				"%s could not be checked: %v", j.name(read.part), read.err)
 		}
@@ -88,7 +96,7 @@ func (j *judge) source() {
 			"The topic %s does not exist, so publishing to it fails.", j.name(j.Topic))
 	}
 	if holding := j.seen.holding(j.Spec); holding != nil {
-		j.report(finding.RebuildUnfinished, finding.Error, holding.Name, rebuildable, "Apply the pipeline's configuration again.",
+		j.report(finding.RebuildUnfinished, finding.Error, holding.Name, rebuildable, applyAgainFix,
 			"A rebuild of %s stopped half-way. Its messages are kept in %s until an apply finishes it.", name, j.name(holding.Name))
 	}
 	switch {
@@ -107,7 +115,7 @@ func (j *judge) source() {
 			"%s reads %s, so it receives nothing from %s.", name, j.name(source.Topic), j.name(j.Topic))
 	}
 	j.export(source)
-	if source.TTL != Never && !j.view.ReadsDeadLetters {
+	if source.TTL != Never && !j.view.ReadsDeadLetters && source.Reads(source.Topic) {
 		j.report(finding.SubscriptionExpires, finding.Advice, j.Subscription, false, neverExpire(j.Subscription),
 			"%s is deleted with its backlog after %s without a consumer.", name, FormatDuration(source.TTL))
 	}
@@ -129,15 +137,11 @@ func (j *judge) policy() bool {
 	}
 	repairable := j.keepsDeadLetters(j.seen)
 	if loop := j.seen.Loop; len(loop) > 0 {
-		names := make([]string, len(loop))
-		for i, sub := range loop {
-			names[i] = j.name(sub)
-		}
 		j.report(finding.DeadLetterLoop, finding.Error, j.Subscription, repairable && !source.ForwardsTo(j.DeadLetterTopic), j.loopFix(loop),
-			"Dead letters come back to where they failed (%s -> %s), so a failing message circles for ever.", strings.Join(names, " -> "), name)
+			"Dead letters come back to where they failed (%s -> %s), so a failing message circles for ever.", j.path(loop), name)
 	}
 	switch policy := source.DeadLetter; {
-	case policy == nil && (j.view.Declared || !j.view.ReadsDeadLetters):
+	case policy == nil && (j.view.Declared || !j.view.ReadsDeadLetters && source.Reads(source.Topic)):
 		severity := finding.Warning
 		if j.view.Declared {
 			severity = finding.Error
@@ -162,6 +166,19 @@ func (j *judge) policy() bool {
 	return j.view.Declared
 }
 
+// path names the subscriptions of a loop, and of a long one the first few.
+func (j *judge) path(loop []Ref) string {
+	const shown = 8
+	var names []string
+	for _, sub := range loop[:min(len(loop), shown)] {
+		names = append(names, j.name(sub))
+	}
+	if len(loop) > shown {
+		names = append(names, fmt.Sprintf("%d more", len(loop)-shown))
+	}
+	return strings.Join(names, " -> ")
+}
+
 func (j *judge) deadLetterParts() {
 	topic, reader := j.seen.DeadLetterTopic, j.seen.DeadLetterSubscription
 	topicName, readerName := j.name(j.DeadLetterTopic), j.name(j.DeadLetterSubscription)
@@ -176,9 +193,12 @@ func (j *judge) deadLetterParts() {
 	switch sub := reader.Value; {
 	case reader.Refused != nil:
 	case sub == nil && topic.Value != nil && topic.Value.Retention > 0 && !j.view.Declared:
-		j.report(finding.DeadLetterSubscriptionMissing, finding.Warning, j.DeadLetterTopic, false, j.readerFix(),
+		j.report(finding.DeadLetterSubscriptionMissing, finding.Warning, j.DeadLetterTopic, false, all(j.readerFix(), j.rewindFix()),
 			"The dead-letter topic %s has no subscription. It keeps dead letters for %s itself; then they are dropped unseen.",
 			topicName, FormatDuration(topic.Value.Retention))
+	case sub == nil && !j.view.Declared:
+		j.report(finding.DeadLetterSubscriptionMissing, finding.Error, j.DeadLetterTopic, false, j.readerFix(),
+			"The dead-letter topic %s has no subscription, so dead letters vanish as they are forwarded.", topicName)
 	case sub == nil:
 		j.report(finding.DeadLetterSubscriptionMissing, finding.Error, j.DeadLetterSubscription, repairable, j.readerFix(),
 			"The subscription %s of the dead-letter topic %s does not exist, so dead letters vanish as they are forwarded.", readerName, topicName)
@@ -191,17 +211,16 @@ func (j *judge) deadLetterParts() {
 			j.report(finding.DeadLetterSubscriptionExpires, finding.Warning, sub.Name, repairable, neverExpire(sub.Name),
 				"%s is deleted with its dead letters after %s without a reader.", readerName, FormatDuration(sub.TTL))
 		}
-		// A filter on the source attribute is how pipelines on a shared topic keep their dead letters apart.
-		if sub.Filter != "" && !strings.Contains(sub.Filter, "CloudPubSubDeadLetterSource") {
+		if !sub.keeps(j.Subscription) {
 			j.report(finding.DeadLetterSubscriptionFiltered, finding.Warning, sub.Name, false,
-				"Give "+j.DeadLetterTopic.String()+" a subscription without a filter.",
+				j.unfilteredFix(),
 				"%s has a filter, so dead letters that do not match it vanish.", readerName)
 		}
 		if j.view.Declared {
 			j.export(sub)
 		}
 	}
-	if j.view.Unwatched {
+	if j.view.Unwatched && reader.Value != nil {
 		j.report(finding.AlertMissing, finding.Advice, j.DeadLetterSubscription, false,
 			"Add an alert block to the pipeline, or an alert policy on the backlog of "+j.DeadLetterSubscription.String()+".",
 			"No alert policy watches %s, so dead letters can expire before anyone looks.", readerName)
@@ -211,7 +230,10 @@ func (j *judge) deadLetterParts() {
 func (j *judge) grants() {
 	source := j.seen.Subscription.Value
 	repairable := j.Manage.IAM && j.keepsDeadLetters(j.seen) && (source != nil || j.Manage.Subscription && j.hasTopic(j.seen))
-	const effect = "so nothing is forwarded and failing messages are retried until their retention ends"
+	effect := "so nothing is forwarded and failing messages are retried until their retention ends"
+	if reader := j.seen.DeadLetterSubscription; !j.view.Declared && (reader.Absent() || reader.Value != nil && !reader.Value.Reads(j.DeadLetterTopic)) {
+		effect += ". Grant it only once the dead-letter topic has a subscription, or they will vanish instead"
+	}
 	if !j.seen.DeadLetterTopic.Absent() {
 		j.grant(finding.PublisherGrantMissing, j.PublisherNeed(), j.seen.Publisher, repairable, effect)
 	}
@@ -239,8 +261,9 @@ func (j *judge) timing() {
 		return
 	}
 	if window := source.Retry.Window(source.DeadLetter.MaxAttempts); window.Max > source.Retention {
+		// A day outlasts any retry policy, and is within any ttl.
 		j.report(finding.RetryOutlastsRetention, finding.Warning, j.Subscription, false,
-			gcloud("update", j.Subscription, "--message-retention-duration=7d"), "%s", outlasts(window, source.Retention))
+			gcloud("update", j.Subscription, "--message-retention-duration=1d"), "%s", outlasts(window, source.Retention))
 	}
 	if source.Retry == (Retry{}) {
 		j.report(finding.NoBackoff, finding.Advice, j.Subscription, false,

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,6 +58,25 @@ func (s Spec) readerFix() string {
 		"--expiration-period=never", "--message-retention-duration=31d")
 }
 
+// rewindFix gives a new dead-letter subscription what its topic has retained.
+func (s Spec) rewindFix() string {
+	return gcloud("seek", s.DeadLetterSubscription, "--time=-P31D")
+}
+
+// unfilteredFix adds a subscription for all dead letters, since a filter cannot be changed.
+func (s Spec) unfilteredFix() string {
+	s.DeadLetterSubscription = shortened(Ref{Kind: KindSubscription, Project: s.Subscription.Project, ID: s.DeadLetterTopic.ID + "-all"}, "-all")
+	return s.readerFix()
+}
+
+// unlessThere lets a create pass where the fix of another subscription has made the object first.
+func (j *judge) unlessThere(object Ref, create string) string {
+	if !j.view.Shared {
+		return create
+	}
+	return "(" + create + " || " + gcloud("describe", object) + ")"
+}
+
 func (s Spec) policyFix() string {
 	return gcloud("update", s.Subscription, "--dead-letter-topic="+s.DeadLetterTopic.String(),
 		fmt.Sprintf("--max-delivery-attempts=%d", s.MaxAttempts))
@@ -73,21 +93,31 @@ func (j *judge) chainFix() string {
 		if source := j.seen.Subscription.Value; source != nil && source.DeadLetter != nil {
 			commands = append(commands, gcloud("update", j.Subscription, "--clear-dead-letter-policy"))
 		}
-		commands = append(commands, gcloud("create", j.DeadLetterTopic))
+		commands = append(commands, j.unlessThere(j.DeadLetterTopic, gcloud("create", j.DeadLetterTopic)))
 	}
 	if reader == nil {
-		commands = append(commands, j.readerFix())
+		commands = append(commands, j.unlessThere(j.DeadLetterSubscription, j.readerFix()))
 	}
 	return all(append(commands, j.PublisherNeed().fix(), j.policyFix(), j.SubscriberNeed().fix())...)
 }
 
 // loopFix cuts a loop. A subscription that forwards to its own topic needs a chain; a longer loop, one policy less.
+// Every member of a loop names the same one: by preference a subscription that is named for reading dead letters.
 func (j *judge) loopFix(loop []Ref) string {
 	if len(loop) == 1 {
 		return j.chainFix()
 	}
-	return gcloud("update", loop[len(loop)-1], "--clear-dead-letter-policy")
+	rank := func(sub Ref) int {
+		if strings.Contains(sub.ID, "dlq") || strings.Contains(sub.ID, "dead") {
+			return 1
+		}
+		return 0
+	}
+	cut := slices.MaxFunc(loop, func(a, b Ref) int { return cmp.Or(rank(a)-rank(b), CompareRefs(a, b)) })
+	return gcloud("update", cut, "--clear-dead-letter-policy")
 }
+
+const applyAgainFix = "Apply the pipeline's configuration again."
 
 const remakeFix = "Let its consumers empty it, then delete it and create it again on a live topic. " +
 	"Applying it as a deadletter_pipeline does this and keeps its IAM members."

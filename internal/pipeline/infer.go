@@ -3,7 +3,9 @@ package pipeline
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 )
 
 // Outline names the topics of an existing subscription's pipeline: the first thing an import or an audit needs.
@@ -15,22 +17,69 @@ func Outline(source Subscription) Spec {
 	} else if s.DeadLetterTopic == source.Topic {
 		s.DeadLetterTopic.ID += "-2"
 	}
-	s.DeadLetterSubscription = DefaultDeadLetterSubscription(source.Name, s.DeadLetterTopic)
+	s.DeadLetterTopic = shortened(s.DeadLetterTopic, "-dlq")
+	s.DeadLetterSubscription = shortened(DefaultDeadLetterSubscription(source.Name, s.DeadLetterTopic), "-sub")
 	return s
+}
+
+// shortened makes a default name fit where the name that it comes from is near the service's limit.
+func shortened(name Ref, suffix string) Ref {
+	if len(name.ID) > 255 {
+		name.ID = name.ID[:200] + "-" + Owner(name)[:8] + suffix
+	}
+	return name
+}
+
+// sourceAttribute is how pipelines on a shared topic keep their dead letters apart.
+const sourceAttribute = "CloudPubSubDeadLetterSourceSubscription"
+
+var sourceClause = regexp.MustCompile(`^[\s(]*attributes\."?` + sourceAttribute + `"?\s*=\s*"(?:projects/[^/"]+/subscriptions/)?([^"]+)"[\s)]*$`)
+
+// KeepsOnly lists the ids of the subscriptions whose dead letters the filter picks, if that is all that it does.
+func (s Subscription) KeepsOnly() []string {
+	var ids []string
+	for clause := range strings.SplitSeq(s.Filter, " OR ") {
+		match := sourceClause.FindStringSubmatch(clause)
+		if match == nil {
+			return nil
+		}
+		ids = append(ids, match[1])
+	}
+	return ids
+}
+
+// keeps reports whether the filter passes all of the source's dead letters. One that tests where they come from, in
+// a way that KeepsOnly cannot follow, is trusted.
+func (s Subscription) keeps(source Ref) bool {
+	if ids := s.KeepsOnly(); ids != nil {
+		return slices.Contains(ids, source.ID)
+	}
+	return s.Filter == "" || strings.Contains(s.Filter, sourceAttribute)
+}
+
+// Holding reports whether the subscription keeps another's messages during a rebuild.
+func (s Subscription) Holding() bool { return s.Labels[stageLabel] != "" }
+
+// SharedAbroad reports whether a dead-letter topic's policy lets the agent of another project forward to it.
+func (s Spec) SharedAbroad(topicPolicy Policy) bool {
+	return len(topicPolicy.otherAgents(s.Agent())) > 0
 }
 
 // ChooseReader picks, among the subscriptions of the dead-letter topic, the one that keeps this pipeline's dead
 // letters: its own, or else the one that loses least and that replay can pull from.
 func (s Spec) ChooseReader(candidates []Subscription) (Subscription, bool) {
 	candidates = slices.DeleteFunc(slices.Clone(candidates), func(sub Subscription) bool {
-		return !sub.Reads(s.DeadLetterTopic) || sub.Labels[stageLabel] != "" ||
+		return !sub.Reads(s.DeadLetterTopic) || sub.Holding() ||
 			sub.Name == s.ArchiveSubscription() && sub.Labels.OwnedBy(s.Subscription)
 	})
 	if len(candidates) == 0 {
 		return Subscription{}, false
 	}
 	merits := func(sub Subscription) []bool {
-		return []bool{sub.Labels.OwnedBy(s.Subscription), sub.Filter == "", sub.Delivery.Pull(), sub.TTL == Never, sub.Name == s.DeadLetterSubscription}
+		return []bool{
+			sub.Labels.OwnedBy(s.Subscription), sub.Filter == "" || slices.Contains(sub.KeepsOnly(), s.Subscription.ID), sub.keeps(s.Subscription),
+			sub.Delivery.Pull(), sub.TTL == Never, sub.Filter != "", sub.Name == s.DeadLetterSubscription,
+		}
 	}
 	return slices.MinFunc(candidates, func(a, b Subscription) int {
 		return cmp.Or(slices.CompareFunc(merits(a), merits(b), func(x, y bool) int {
@@ -50,14 +99,12 @@ func (s Spec) ChooseReader(candidates []Subscription) (Subscription, bool) {
 func (s Spec) NameReader(lookup func(Ref) (*Subscription, error)) (Ref, error) {
 	name := s.DeadLetterSubscription
 	for n := 2; ; n++ {
-		if name.check() != nil {
-			return name, nil
-		}
 		sub, err := lookup(name)
 		if err != nil || name != s.Subscription && (sub == nil || sub.Labels.OwnedBy(s.Subscription)) {
 			return name, err
 		}
 		name.ID = fmt.Sprintf("%s-%d", s.DeadLetterSubscription.ID, n)
+		name = shortened(name, "-sub")
 	}
 }
 

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/deadletter/terraform-provider-deadletter/internal/fleet"
+)
+
+func newAuditCommand() *cobra.Command {
+	var projects []string
+	var output reportFlags
+	cmd := &cobra.Command{
+		Use:   "audit [--project PROJECT...]",
+		Short: "Find the subscriptions that lose or strand failing messages",
+		Long: `Find the subscriptions that lose or strand failing messages. It only reads.
+
+Each finding says what happens to messages, and gives a fix. A grant counts if
+it is on the resource or on its project; grants on folders and organizations
+are not seen. Audit projects that share dead-letter topics in one run.`,
+		Example: `  deadletter audit --project shop-prod
+  deadletter audit --project shop-prod,shop-data --fail-on warning --ignore no-backoff --format json`,
+		RunE: func(cmd *cobra.Command, more []string) error {
+			client, err := newGoogleClient(cmd, "")
+			if err != nil {
+				return err
+			}
+			progress, finish := surveyProgress(cmd)
+			audit, err := fleet.RunAudit(cmd.Context(), client, append(projects, more...), progress)
+			finish()
+			if len(audit.Projects) == 0 {
+				return err
+			}
+			checked := counted(audit.Subscriptions, "subscription") + " in " + counted(len(audit.Projects), "project")
+			return cmp.Or(err, output.print(cmd.OutOrStdout(), audit.Findings, checked))
+		},
+	}
+	cmd.Flags().StringSliceVar(&projects, "project", nil, "`id` or number of a project; repeat it, or separate projects with commas (default $GOOGLE_PROJECT)")
+	output.register(cmd)
+	return cmd
+}
+
+// surveyProgress draws a bar while stderr is a terminal. finish clears it.
+func surveyProgress(cmd *cobra.Command) (progress fleet.Progress, finish func()) {
+	terminal, ok := cmd.ErrOrStderr().(*os.File)
+	if !ok || !term.IsTerminal(int(terminal.Fd())) {
+		return nil, func() {}
+	}
+	bar := progressbar.NewOptions(1, progressbar.OptionSetWriter(terminal), progressbar.OptionSetDescription("Reading subscriptions"),
+		progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionSetRenderBlankState(true), progressbar.OptionClearOnFinish())
+	// A bar that cannot be drawn is no reason to stop.
+	return func(done, total int) {
+		if done == 1 {
+			bar.ChangeMax(total)
+		}
+		_ = bar.Set(done)
+	}, func() { _ = bar.Finish() }
+}
