@@ -15,6 +15,7 @@ import (
 func newAuditCommand() *cobra.Command {
 	var projects []string
 	var output reportFlags
+	var rocketMQ rocketMQAudit
 	cmd := &cobra.Command{
 		Use:   "audit [--project PROJECT...]",
 		Short: "Find the subscriptions that lose or strand failing messages",
@@ -26,6 +27,9 @@ are not seen. Audit projects that share dead-letter topics in one run.`,
 		Example: `  deadletter audit --project shop-prod
   deadletter audit --project shop-prod,shop-data --fail-on warning --ignore no-backoff --format json`,
 		RunE: func(cmd *cobra.Command, more []string) error {
+			if rocketMQ.chosen(cmd) {
+				return rocketMQ.run(cmd, more, &output)
+			}
 			client, err := newGoogleClient(cmd, "")
 			if err != nil {
 				return err
@@ -42,6 +46,7 @@ are not seen. Audit projects that share dead-letter topics in one run.`,
 	}
 	cmd.Flags().StringSliceVar(&projects, "project", nil, "`id` or number of a project; repeat it, or separate projects with commas (default $GOOGLE_PROJECT)")
 	output.register(cmd)
+	rocketMQ.register(cmd)
 	return cmd
 }
 

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox"
-	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox/apsara"
 )
 
 func newSandboxCommand() *cobra.Command {
@@ -30,7 +29,6 @@ It keeps everything in memory and runs until it is interrupted.`,
 			if err := rocketMQ.mount(server); err != nil {
 				return err
 			}
-			apsara.Mount(server, apsara.Options{})
 			server.SetSpeed(opts.Speed) // Start reads zero as the default
 			if _, err := fmt.Fprintln(cmd.OutOrStdout(), server.Addr()); err != nil {
 				return err

@@ -35,7 +35,7 @@ func newAudit(instance string, c Census) audit {
 	}
 	for _, group := range c.Groups {
 		if target := group.Policy.Target; target != "" {
-			a.targets[target], byReaderName[DefaultReader(group.Name)] = true, target
+			byReaderName[DefaultReader(group.Name)] = target
 		}
 	}
 	for _, group := range c.Groups {
@@ -50,6 +50,12 @@ func newAudit(instance string, c Census) audit {
 		a.sources[group.Name] = topics
 		for _, topic := range topics {
 			a.readers[topic] = append(a.readers[topic], group)
+		}
+	}
+	// A loop does not make a dead-letter topic of a source topic, which would excuse its other groups.
+	for _, group := range c.Groups {
+		if target := group.Policy.Target; target != "" && !a.targets[target] {
+			a.targets[target] = !a.returnsTo(group)
 		}
 	}
 	return a

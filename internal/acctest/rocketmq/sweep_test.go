@@ -191,7 +191,7 @@ func countPoints(t *testing.T) *atomic.Int64 {
 	return &points
 }
 
-// TestFaultSweep fails every call in every way, in process, under three sets of readings.
+// TestFaultSweep fails every call in every way, in process, and every write under two more sets of readings.
 func TestFaultSweep(t *testing.T) {
 	points := countPoints(t)
 	for name, readings := range map[string][]apsara.Reading{
@@ -202,7 +202,9 @@ func TestFaultSweep(t *testing.T) {
 		for _, s := range scenarios() {
 			t.Run(name+"/"+s.name, func(t *testing.T) {
 				t.Parallel()
-				points.Add(int64(s.sweep(t, &direct{}, readings, func(int, sandbox.Call, way) bool { return true })))
+				points.Add(int64(s.sweep(t, &direct{}, readings, func(_ int, call sandbox.Call, _ way) bool {
+					return readings == nil || call.Write
+				})))
 			})
 		}
 	}

@@ -124,7 +124,8 @@ func (c *Client) attempt(ctx context.Context, r request) ([]byte, error) {
 	exchange := &exchange{client: c.http}
 	signer, err := openapi.NewClient(&openapiutil.Config{
 		AccessKeyId: &keys.AccessKeyId, AccessKeySecret: &keys.AccessKeySecret, SecurityToken: &keys.SecurityToken,
-		Endpoint: &endpoint.Host, Protocol: &endpoint.Scheme, UserAgent: &c.config.UserAgent, HttpClient: exchange,
+		Endpoint: &endpoint.Host, Protocol: &endpoint.Scheme, HttpClient: exchange,
+		UserAgent: new("terraform-provider-deadletter/" + c.config.Version),
 	})
 	if err != nil {
 		return nil, err

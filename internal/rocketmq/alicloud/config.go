@@ -26,7 +26,7 @@ type Config struct {
 
 	// EmulatorHost gets every call in plain text, with no proxy and no credential look-up.
 	EmulatorHost string
-	UserAgent    string
+	Version      string
 }
 
 // Role is a RAM role to assume.

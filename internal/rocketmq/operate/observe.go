@@ -144,7 +144,7 @@ func survey(ctx context.Context, api alicloud.Instance) (rocketmq.Census, error)
 }
 
 // Audit reads a whole instance and returns its findings and the number of its groups.
-func Audit(ctx context.Context, client *alicloud.Client, instance string) ([]finding.Finding, int, error) {
+func Audit(ctx context.Context, client *alicloud.Client, instance string) (finding.Report, int, error) {
 	api := client.Instance(instance)
 	census, err := survey(ctx, api)
 	if err != nil {
@@ -164,5 +164,9 @@ func Audit(ctx context.Context, client *alicloud.Client, instance string) ([]fin
 	for i, group := range census.Groups {
 		census.Reads[group.Name] = reads[i]
 	}
-	return census.Findings(instance), len(census.Groups), nil
+	var report finding.Report
+	for _, f := range census.Findings(instance) {
+		report = append(report, finding.Entry{Subscription: f.Object, Finding: f})
+	}
+	return report, len(census.Groups), nil
 }
