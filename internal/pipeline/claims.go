@@ -3,6 +3,7 @@ package pipeline
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -67,7 +68,7 @@ func (c Change) CheckClaims(o Observed) error {
 			if !ours || !labels.Unfinished() {
 				return want.Taken(part, labels)
 			}
-		case labels.Foreign(want.Subscription), !ours && labels[OwnerLabel] != Free && !was.Names(part):
+		case labels.Foreign(want.Subscription), !ours && labels[OwnerLabel] != Free && !c.referred(part):
 			refusals = append(refusals, want.Taken(part, labels))
 		case part == want.DeadLetterSubscription && !ours:
 			if topic := o.DeadLetterSubscription.Value.Topic; !topic.IsZero() && topic != want.DeadLetterTopic && topic != was.DeadLetterTopic {
@@ -78,15 +79,14 @@ func (c Change) CheckClaims(o Observed) error {
 	return errors.Join(refusals...)
 }
 
+// referred reports whether the state has the part already. An imported orphan's topic counts, once it is named.
+func (c Change) referred(part Ref) bool {
+	return c.Prior != nil && (c.Prior.Names(part) || c.Prior.Topic.IsZero() && part == c.Want.Topic)
+}
+
 // Claims reports whether the change starts to manage a part that was a reference.
 func (c Change) Claims() bool {
-	was := c.prior()
-	for _, part := range c.Want.Parts() {
-		if was.Names(part) && !was.Manages(part) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(c.Want.Parts(), func(part Ref) bool { return c.referred(part) && !c.Prior.Manages(part) })
 }
 
 // ClaimCautions says what taking over the dead-letter subscription does to it. The state has no values of a

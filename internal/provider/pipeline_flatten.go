@@ -1,0 +1,187 @@
+package provider
+
+import (
+	"context"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/deadletter/terraform-provider-deadletter/internal/pipeline"
+)
+
+// pipelineType is the type of a pipelineModel.
+var pipelineType = sync.OnceValue(func() types.ObjectType {
+	object, _ := pipelineSchema(context.Background()).Type().(types.ObjectType)
+	return object
+})
+
+// blockType is the type of one block's object, within another's.
+func blockType(within types.ObjectType, name string) types.ObjectType {
+	list, _ := within.AttrTypes[name].(types.ListType)
+	object, _ := list.ElemType.(types.ObjectType)
+	return object
+}
+
+// blockValue is a list block of the one model, or of none if that is nil.
+func blockValue[M any](within types.ObjectType, name string, model *M) types.List {
+	object := blockType(within, name)
+	if model == nil {
+		return types.ListValueMust(object, []attr.Value{})
+	}
+	// The models mirror the schema, so this cannot fail.
+	list, _ := types.ListValueFrom(context.Background(), object, []M{*model})
+	return list
+}
+
+// flatten writes a Spec out as a person would, in the one spelling that stands for its meaning. The arguments of an
+// unmanaged part are null, since generated configuration sets whatever is not. So are labels, which a Spec does not
+// tell from the provider's.
+func flatten(s pipeline.Spec) pipelineModel {
+	project, root := s.Subscription.Project, pipelineType()
+	timeoutsType, _ := root.AttrTypes["timeouts"].(timeouts.Type)
+	m := pipelineModel{
+		Name: types.StringValue(s.Subscription.ID), Project: types.StringValue(project), ProjectNumber: optionalString(s.ProjectNumber),
+		Topic:                  optionalString(s.Topic.Short(project)),
+		DeadLetterTopic:        types.StringValue(s.DeadLetterTopic.Short(project)),
+		DeadLetterSubscription: types.StringValue(s.DeadLetterSubscription.Short(project)),
+		MaxAttempts:            types.Int64Value(int64(s.MaxAttempts)),
+		MinimumBackoff:         inSeconds(s.Retry.Minimum), MaximumBackoff: inSeconds(s.Retry.Maximum),
+
+		Push:           flattenPush("push_config", s.Delivery.Push),
+		BigQuery:       flattenBigQuery(s.Delivery.BigQuery),
+		Storage:        flattenStorage(s.Delivery.Storage),
+		DeadLetterPush: flattenPush("dead_letter_push_config", s.DeadLetterPush),
+
+		Labels: types.MapNull(types.StringType), KMSKey: optionalString(s.TopicSettings.KMSKey), Regions: optionalSet(s.TopicSettings.Regions),
+		TopicRetention: optionalDuration(s.TopicSettings.Retention), Schema: flattenSchema(s.TopicSettings.Schema),
+		Alert: flattenAlert(s.Alert), Archive: flattenArchive(s.Archive),
+
+		ManageSubscription: types.BoolValue(s.Manage.Subscription), ManageIAM: types.BoolValue(s.Manage.IAM),
+		ManageDeadLetterTopic: types.BoolValue(s.Manage.DeadLetterTopic), ManageDeadLetterSubscription: types.BoolValue(s.Manage.DeadLetterSubscription),
+		AllowRecreate: types.BoolValue(s.AllowRecreate), ForceDestroy: types.BoolValue(s.ForceDestroy),
+		Timeouts: timeouts.Value{Object: types.ObjectNull(timeoutsType.AttrTypes)},
+
+		ID: types.StringValue(s.Subscription.String()), TopicID: optionalString(s.Topic.String()),
+		DeadLetterTopicID: types.StringValue(s.DeadLetterTopic.String()), DeadLetterSubscriptionID: types.StringValue(s.DeadLetterSubscription.String()),
+		ServiceAgent: optionalString(s.Agent()), RetryWindow: retryWindowValue(s.Window().Min, s.Window().Max),
+		EffectiveLabels: stringMap(s.Labels), Generation: types.Int64Value(1), Drift: stringList(nil),
+	}
+	if !s.Topic.IsZero() || !s.Manage.Subscription { // for an imported orphan it is decided once the topic is given
+		m.ManageTopic = types.BoolValue(s.Manage.Topic)
+	}
+	if s.Manage.Subscription {
+		m.AckDeadline, m.Filter = types.Int64Value(int64(s.AckDeadline)), optionalString(s.Filter)
+		m.Retention, m.TTL = optionalDuration(s.Retention), types.StringValue(pipeline.FormatTTL(s.TTL))
+		m.RetainAcked, m.ExactlyOnce = types.BoolValue(s.RetainAcked), types.BoolValue(s.ExactlyOnce)
+		m.Ordering, m.IsolateReplays = types.BoolValue(s.Ordering), types.BoolValue(s.IsolateReplays)
+	}
+	if s.Manage.DeadLetterSubscription {
+		m.DeadLetterRetention, m.DeadLetterAckDeadline = optionalDuration(s.DeadLetterRetention), types.Int64Value(int64(s.DeadLetterAckDeadline))
+	}
+	return m
+}
+
+func inSeconds(d time.Duration) types.String {
+	return types.StringValue(strconv.FormatFloat(d.Seconds(), 'f', -1, 64) + "s")
+}
+
+// optionalDuration is null for zero.
+func optionalDuration(d time.Duration) types.String {
+	if d == 0 {
+		return types.StringNull()
+	}
+	return types.StringValue(pipeline.FormatDuration(d))
+}
+
+func flattenPush(name string, push *pipeline.Push) types.List {
+	if push == nil {
+		return blockValue[pushModel](pipelineType(), name, nil)
+	}
+	var oidc *oidcModel
+	if push.ServiceAccount != "" {
+		oidc = &oidcModel{ServiceAccount: types.StringValue(push.ServiceAccount), Audience: optionalString(push.Audience)}
+	}
+	var unwrapped *noWrapperModel
+	if push.Unwrapped {
+		unwrapped = &noWrapperModel{WriteMetadata: types.BoolValue(push.WriteMetadata)}
+	}
+	within := blockType(pipelineType(), name)
+	m := pushModel{
+		Endpoint: types.StringValue(push.Endpoint), Attributes: types.MapNull(types.StringType),
+		OIDC: blockValue(within, "oidc_token", oidc), NoWrapper: blockValue(within, "no_wrapper", unwrapped),
+	}
+	if len(push.Attributes) > 0 {
+		m.Attributes = stringMap(push.Attributes)
+	}
+	return blockValue(pipelineType(), name, &m)
+}
+
+func flattenBigQuery(bq *pipeline.BigQuery) types.List {
+	var m *bigQueryModel
+	if bq != nil {
+		m = &bigQueryModel{
+			Table: types.StringValue(bq.Table.String()), ServiceAccount: optionalString(bq.ServiceAccount),
+			UseTopicSchema: types.BoolValue(bq.UseTopicSchema), UseTableSchema: types.BoolValue(bq.UseTableSchema),
+			WriteMetadata: types.BoolValue(bq.WriteMetadata), DropUnknownFields: types.BoolValue(bq.DropUnknownFields),
+		}
+	}
+	return blockValue(pipelineType(), "bigquery_config", m)
+}
+
+func flattenStorage(files *pipeline.Storage) types.List {
+	const name = "cloud_storage_config"
+	if files == nil {
+		return blockValue[storageModel](pipelineType(), name, nil)
+	}
+	var avro *avroModel
+	if files.Avro {
+		avro = &avroModel{WriteMetadata: types.BoolValue(files.WriteMetadata), UseTopicSchema: types.BoolValue(files.UseTopicSchema)}
+	}
+	within := blockType(pipelineType(), name)
+	return blockValue(pipelineType(), name, &storageModel{
+		Bucket: types.StringValue(files.Bucket.ID), ServiceAccount: optionalString(files.ServiceAccount),
+		Prefix: optionalString(files.Prefix), Suffix: optionalString(files.Suffix), DatetimeFormat: optionalString(files.DatetimeFormat),
+		MaxDuration: inSeconds(files.MaxDuration), MaxBytes: optionalInt(files.MaxBytes), MaxMessages: optionalInt(files.MaxMessages),
+		Avro: blockValue(within, "avro_config", avro), Text: blockValue[struct{}](within, "text_config", nil),
+	})
+}
+
+func flattenSchema(schema pipeline.Schema) types.List {
+	var m *schemaModel
+	if schema != (pipeline.Schema{}) {
+		m = &schemaModel{
+			Schema: types.StringValue(schema.Name.String()), Encoding: optionalString(schema.Encoding),
+			FirstRevision: optionalString(schema.FirstRevision), LastRevision: optionalString(schema.LastRevision),
+		}
+	}
+	return blockValue(pipelineType(), "schema_settings", m)
+}
+
+func flattenAlert(alert *pipeline.Alert) types.List {
+	var m *alertModel
+	if alert != nil {
+		channels := make([]string, len(alert.Channels))
+		for i, channel := range alert.Channels {
+			channels[i] = channel.String()
+		}
+		m = &alertModel{
+			Channels: optionalSet(channels), DeadLetters: types.Int64Value(alert.DeadLetters),
+			OldestDeadLetter: optionalDuration(alert.OldestDeadLetter), StuckAfter: optionalDuration(alert.StuckAfter),
+		}
+	}
+	return blockValue(pipelineType(), "alert", m)
+}
+
+func flattenArchive(destination pipeline.Ref) types.List {
+	var m *archiveModel
+	if destination.Kind == pipeline.KindTable {
+		m = &archiveModel{Table: types.StringValue(destination.String())}
+	} else if !destination.IsZero() {
+		m = &archiveModel{Bucket: types.StringValue(destination.ID)}
+	}
+	return blockValue(pipelineType(), "archive", m)
+}

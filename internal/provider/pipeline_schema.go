@@ -1,0 +1,184 @@
+package provider
+
+import (
+	"context"
+	"maps"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+)
+
+func pipelineSchema(ctx context.Context) schema.Schema {
+	attributes := subscriptionArguments()
+	maps.Copy(attributes, chainArguments())
+	maps.Copy(attributes, ownershipArguments())
+	maps.Copy(attributes, computedAttributes())
+	blocks := pipelineBlocks()
+	blocks["timeouts"] = timeouts.Block(ctx, timeouts.Opts{
+		Create: true, Read: true, Update: true, Delete: true,
+		CreateDescription: "Default `20m`.", ReadDescription: "Default `20m`.", UpdateDescription: "Default `20m`.", DeleteDescription: "Default `20m`.",
+	})
+	return schema.Schema{
+		MarkdownDescription: "A Pub/Sub subscription with a dead-letter setup that works: the topic, the subscription with its retries, " +
+			"the dead-letter topic and its subscription, and both grants for the service agent.",
+		Attributes: attributes, Blocks: blocks,
+	}
+}
+
+func subscriptionArguments() map[string]schema.Attribute {
+	const rebuilds = " A change rebuilds the subscription: see `allow_subscription_recreate`."
+	return map[string]schema.Attribute{
+		"name":    requiredText("The subscription, by id or full path. A change replaces the pipeline."),
+		"project": defaultedText("The subscription's project, by id or number, and that of every part named by its id alone. Default: the provider's. A change replaces the pipeline."),
+		"project_number": defaultedText("The project's number, which names the service agent. Default: looked up, which needs " +
+			"`resourcemanager.projects.get`. A number that is given is trusted."),
+		"topic":                 defaultedText("The source topic, by id or full path. Required unless `manage_subscription` is false." + rebuilds),
+		"max_delivery_attempts": defaultedNumber("Deliveries before a message becomes a dead letter, 5 to 100. Default 5. Pub/Sub counts them approximately."),
+		"minimum_backoff":       defaultedText("The shortest wait before a redelivery, up to `600s`. Default `10s`. With both backoffs `0s`, redelivery is immediate."),
+		"maximum_backoff":       defaultedText("The longest wait before a redelivery, up to `600s`. Default `600s`."),
+		"ack_deadline_seconds": defaultedNumber("Seconds that a consumer has to acknowledge, 10 to 600. Default 10; " +
+			"60 with exactly-once delivery, and `max_duration` with Cloud Storage delivery."),
+		"message_retention_duration":   defaultedText("How long an unacknowledged message is kept, `10m` to `31d`. Default `7d`."),
+		"expiration_ttl":               defaultedText("How long the subscription may be idle before Pub/Sub deletes it with its backlog: `never`, the default, or `1d` or more."),
+		"retain_acked_messages":        defaultedBool("Keep acknowledged messages too, for seeking. Default false."),
+		"enable_exactly_once_delivery": defaultedBool("Exactly-once delivery, for pull subscriptions only. Default false."),
+		"filter":                       optionalText("Deliver only messages whose attributes match, in at most 256 bytes." + rebuilds),
+		"enable_message_ordering":      defaultedBool("Deliver messages of one ordering key in order. Default false." + rebuilds),
+		"isolate_replays": defaultedBool("Ignore replays meant for another subscription of the topic. Default false. " +
+			"This adds a clause to the filter, which leaves 162 bytes for `filter`." + rebuilds),
+	}
+}
+
+func chainArguments() map[string]schema.Attribute {
+	const leftAlone = " Left alone until it is set; cleared once it is removed."
+	return map[string]schema.Attribute{
+		"dead_letter_topic": defaultedText("The dead-letter topic, by id or full path. Default `<name>-dlq` at create, and unchanged afterwards."),
+		"dead_letter_subscription": defaultedText("The subscription that keeps dead letters, by id or full path. When managed, it never expires. " +
+			"Default `<dead-letter topic id>-sub` at create, and unchanged afterwards."),
+		"dead_letter_message_retention_duration": defaultedText("How long a dead letter is kept, `10m` to `31d`. Default `31d`."),
+		"dead_letter_ack_deadline_seconds":       defaultedNumber("The dead-letter subscription's deadline, 10 to 600. Default 60."),
+		"labels": schema.MapAttribute{
+			Optional: true, ElementType: types.StringType,
+			MarkdownDescription: "Labels for every managed part, at most 62. Keys that the configuration never named are left alone.",
+		},
+		"kms_key_name": optionalText("The Cloud KMS key of both managed topics. The service agent needs " +
+			"`roles/cloudkms.cryptoKeyEncrypterDecrypter` on it." + leftAlone),
+		"allowed_persistence_regions": schema.SetAttribute{
+			Optional: true, ElementType: types.StringType, MarkdownDescription: "Where both managed topics may store messages." + leftAlone,
+		},
+		"topic_message_retention_duration": optionalText("How long the source topic itself keeps messages, `10m` to `31d`." + leftAlone),
+	}
+}
+
+func ownershipArguments() map[string]schema.Attribute {
+	const reference = " When false it must exist, and is never changed, the agent's grant aside, or deleted."
+	const sticky = " at create, and unchanged afterwards."
+	return map[string]schema.Attribute{
+		"manage_subscription": defaultedBool("When false, attach to a subscription that Eventarc or another tool owns: " +
+			"only its dead-letter policy, retry policy and grant are set. Default true" + sticky),
+		"manage_topic":                    defaultedBool("Whether the pipeline owns the source topic." + reference + " Default: as `manage_subscription`" + sticky),
+		"manage_dead_letter_topic":        defaultedBool("Whether the pipeline owns the dead-letter topic." + reference + " Default true" + sticky),
+		"manage_dead_letter_subscription": defaultedBool("Whether the pipeline owns the dead-letter subscription." + reference + " Default: as `manage_dead_letter_topic`" + sticky),
+		"manage_iam":                      defaultedBool("When false, the agent's grants are verified, on the resource or its project, and never written. Default true" + sticky),
+		"allow_subscription_recreate": defaultedBool("Let a change of `topic`, `filter`, `enable_message_ordering` or `isolate_replays` rebuild the subscription under its name. " +
+			"It keeps its IAM members and, on the same topic, its waiting messages. Default false."),
+		"force_destroy": defaultedBool("Delete subscriptions even though messages wait in them. Default false. A destroy sees it only once it has been applied."),
+	}
+}
+
+func computedAttributes() map[string]schema.Attribute {
+	return map[string]schema.Attribute{
+		"id":                          computedText("The subscription's path."),
+		"topic_id":                    computedText("The source topic's path."),
+		"dead_letter_topic_id":        computedText("The dead-letter topic's path."),
+		"dead_letter_subscription_id": computedText("The dead-letter subscription's path."),
+		"service_agent":               computedText("The email address of the Pub/Sub service agent that forwards dead letters."),
+		"retry_window": schema.ObjectAttribute{
+			Computed: true, AttributeTypes: retryWindowTypes(),
+			MarkdownDescription: "The summed waits between a failing message's attempts. Google publishes no multiplier, so it is a range.",
+		},
+		"effective_labels": schema.MapAttribute{
+			Computed: true, ElementType: types.StringType, MarkdownDescription: "The labels that the pipeline keeps: the provider's `default_labels` and `labels`.",
+		},
+		"subscription_generation": schema.Int64Attribute{
+			Computed: true, MarkdownDescription: "Starts at 1, and rises in the plan whenever the subscription is made anew. For policy checks and `replace_triggered_by`.",
+		},
+		"drift": driftAttribute(),
+	}
+}
+
+type (
+	attributes = map[string]schema.Attribute
+	blocks     = map[string]schema.Block
+)
+
+func pipelineBlocks() blocks {
+	const writer = "The account that writes. Default: the service agent. Either needs its grant on the destination first."
+	return blocks{
+		"push_config":             pushBlock("Push delivery."),
+		"dead_letter_push_config": pushBlock("Push delivery of dead letters. `peek`, `replay` and `purge` need pull delivery."),
+		"bigquery_config": optionalBlock("Delivery to a BigQuery table.", attributes{
+			"table":                 requiredText("The table, as `project.dataset.table`."),
+			"use_topic_schema":      defaultedBool("Write the columns of the topic's schema. Default false."),
+			"use_table_schema":      defaultedBool("Write the columns of the table's schema. Default false."),
+			"write_metadata":        defaultedBool("Also write the id, publish time and attributes. Default false."),
+			"drop_unknown_fields":   defaultedBool("Drop fields that the table lacks. Default false."),
+			"service_account_email": optionalText(writer),
+		}, nil),
+		"cloud_storage_config": optionalBlock("Delivery to files in a Cloud Storage bucket.", attributes{
+			"bucket":                   requiredText("The bucket's name."),
+			"filename_prefix":          optionalText("The start of each file's name."),
+			"filename_suffix":          optionalText("The end of each file's name."),
+			"filename_datetime_format": optionalText("The format of the time in each file's name."),
+			"max_duration":             defaultedText("How long one file is written to, `1m` to `10m`. Default `300s`."),
+			"max_bytes":                optionalNumber("The size at which a new file is begun, 1 KB to 10 GiB."),
+			"max_messages":             optionalNumber("The count at which a new file is begun, 1000 or more."),
+			"service_account_email":    optionalText(writer),
+		}, blocks{
+			"text_config": optionalBlock("Write text, the default, which keeps no attributes.", nil, nil),
+			"avro_config": optionalBlock("Write Avro.", attributes{
+				"write_metadata":   defaultedBool("Also write the id, publish time and attributes. Default false."),
+				"use_topic_schema": defaultedBool("Write by the topic's schema. Default false."),
+			}, nil),
+		}),
+		"schema_settings": optionalBlock("The source topic's schema. Left alone until it is set; cleared once it is removed.", attributes{
+			"schema":            requiredText("The schema, by id or full path."),
+			"encoding":          optionalText("`JSON` or `BINARY`."),
+			"first_revision_id": optionalText("The oldest revision that messages may follow."),
+			"last_revision_id":  optionalText("The newest revision that messages may follow."),
+		}, nil),
+		"alert": optionalBlock("One Cloud Monitoring policy, whose documentation is this pipeline's runbook. It fires when dead letters wait, "+
+			"when the oldest nears the end of its retention, when forwarding fails, and when a message is stuck past its retry window.", attributes{
+			"notification_channels": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType, MarkdownDescription: "Up to 16 channels, by id or full path. With none, incidents open and nobody is told.",
+			},
+			"dead_letter_threshold":  defaultedNumber("Fire when more dead letters than this wait. Default 0."),
+			"oldest_dead_letter_age": optionalText("Fire when a dead letter is older than this. Default: three quarters of its retention."),
+			"stuck_after":            optionalText("Fire when a message in the subscription is older than this. Default: attempts × (maximum backoff + ack deadline) + 5 minutes."),
+		}, nil),
+		"archive": optionalBlock("Copy each dead letter, with its attributes, to a table or a bucket that you provide. A subscription of its own, "+
+			"`<name>-dlq-archive`, does this, so that replay still has the messages. Give one of the two arguments.", attributes{
+			"bigquery_table": optionalText("The table, as `project.dataset.table`."),
+			"bucket":         optionalText("The bucket's name. Files are Avro, under `<name>/`."),
+		}, nil),
+	}
+}
+
+func pushBlock(description string) schema.Block {
+	return optionalBlock(description, attributes{
+		"push_endpoint": requiredText("The `https://` URL."),
+		"attributes": schema.MapAttribute{
+			Optional: true, ElementType: types.StringType,
+			MarkdownDescription: "Endpoint attributes, such as `x-goog-version`. Pub/Sub does not return them, so a change by hand is not seen.",
+		},
+	}, blocks{
+		"oidc_token": optionalBlock("Sign each request. The caller needs `iam.serviceAccounts.actAs` on the account.", attributes{
+			"service_account_email": requiredText("The account that the token is for."),
+			"audience":              optionalText("The token's audience. Default: the endpoint."),
+		}, nil),
+		"no_wrapper": optionalBlock("Send the payload itself as the request's body.", attributes{
+			"write_metadata": defaultedBool("Send the attributes and metadata as headers. Default false."),
+		}, nil),
+	})
+}

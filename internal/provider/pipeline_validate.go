@@ -1,0 +1,120 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/deadletter/terraform-provider-deadletter/internal/pipeline"
+)
+
+// ValidateConfig checks what the configuration alone can show. ModifyPlan checks again, with the provider's
+// settings, the state and the values that have become known.
+func (r *pipelineResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	var config pipelineModel
+	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
+		return
+	}
+	off := func(flag types.Bool) bool { return flag.Equal(types.BoolValue(false)) }
+	switch {
+	case !config.Topic.IsNull() || config.ManageSubscription.IsUnknown():
+	case !off(config.ManageSubscription):
+		resp.Diagnostics.AddAttributeError(path.Root("topic"), "Missing topic",
+			"The argument \"topic\" is required, unless manage_subscription = false. For an imported subscription whose topic was deleted, name the topic that it should read.")
+	case config.ManageTopic.ValueBool():
+		resp.Diagnostics.AddAttributeError(path.Root("topic"), "Missing topic", "With manage_topic = true, the argument \"topic\" is required.")
+	}
+	// An omitted flag may stand for true, whatever its default: only the state knows.
+	manage := pipeline.Manage{
+		Subscription: !off(config.ManageSubscription), Topic: !off(config.ManageTopic),
+		DeadLetterTopic: !off(config.ManageDeadLetterTopic), DeadLetterSubscription: !off(config.ManageDeadLetterSubscription),
+	}
+	refuseIdleArguments(manage, config, nil, &resp.Diagnostics)
+	expand(ctx, nil, config, nil, &resp.Diagnostics).validate(true)
+}
+
+// validate reports the problems that rest on known values only.
+func (x *expansion) validate(emulator bool) {
+	for _, problem := range x.sure(x.spec.Validate(emulator)) {
+		x.diags.AddAttributeError(argumentPath(problem.Arguments[0]), "Invalid "+problem.Arguments[0], problem.Detail)
+	}
+}
+
+func (x *expansion) sure(problems []pipeline.Problem) []pipeline.Problem {
+	var sure []pipeline.Problem
+	for _, problem := range problems {
+		if !x.unsure(problem.Arguments...) {
+			sure = append(sure, problem)
+		}
+	}
+	return sure
+}
+
+// partArgument is an argument that does something only while a part is managed.
+type partArgument struct {
+	name  string
+	value attr.Value
+	// needs names the flag that is off, or is empty.
+	needs string
+}
+
+func partArguments(manage pipeline.Manage, m pipelineModel) []partArgument {
+	unless := func(managed bool, flag string) string {
+		if managed {
+			return ""
+		}
+		return flag
+	}
+	source := unless(manage.Subscription, "manage_subscription")
+	reader := unless(manage.DeadLetterSubscription, "manage_dead_letter_subscription")
+	topic := unless(manage.Topic, "manage_topic")
+	topics := unless(manage.Topic || manage.DeadLetterTopic, "manage_topic or manage_dead_letter_topic")
+	anyPart := unless(source == "" || reader == "" || topics == "" || len(m.Archive.Elements()) > 0, "one of the manage_* arguments")
+	return []partArgument{
+		{"ack_deadline_seconds", m.AckDeadline, source},
+		{"message_retention_duration", m.Retention, source},
+		{"expiration_ttl", m.TTL, source},
+		{"retain_acked_messages", m.RetainAcked, source},
+		{"enable_exactly_once_delivery", m.ExactlyOnce, source},
+		{"filter", m.Filter, source},
+		{"enable_message_ordering", m.Ordering, source},
+		{"isolate_replays", m.IsolateReplays, source},
+		{"push_config", m.Push, source},
+		{"bigquery_config", m.BigQuery, source},
+		{"cloud_storage_config", m.Storage, source},
+		{"dead_letter_message_retention_duration", m.DeadLetterRetention, reader},
+		{"dead_letter_ack_deadline_seconds", m.DeadLetterAckDeadline, reader},
+		{"dead_letter_push_config", m.DeadLetterPush, reader},
+		{"topic_message_retention_duration", m.TopicRetention, topic},
+		{"schema_settings", m.Schema, topic},
+		{"kms_key_name", m.KMSKey, topics},
+		{"allowed_persistence_regions", m.Regions, topics},
+		{"labels", m.Labels, anyPart},
+	}
+}
+
+// refuseIdleArguments refuses an argument for an unmanaged part. One that equals the state's is let through,
+// since ignore_changes copies the state into the configuration.
+func refuseIdleArguments(manage pipeline.Manage, config pipelineModel, state *pipelineModel, diags *diag.Diagnostics) {
+	var before []partArgument
+	if state != nil {
+		before = partArguments(manage, *state)
+	}
+	for i, argument := range partArguments(manage, config) {
+		value := argument.value
+		if list, ok := value.(types.List); ok && len(list.Elements()) == 0 {
+			continue
+		}
+		if argument.needs == "" || value.IsNull() || value.IsUnknown() || before != nil && value.Equal(before[i].value) {
+			continue
+		}
+		diags.AddAttributeError(path.Root(argument.name), "Argument for an unmanaged part", fmt.Sprintf(
+			"%s would have no effect, because this pipeline does not manage the part that it is for. Remove it, or set %s to true.",
+			argument.name, argument.needs))
+	}
+}
