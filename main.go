@@ -4,17 +4,27 @@ package main
 
 import (
 	"context"
+	"log"
 	"os"
 	"runtime/debug"
 	"strings"
 
+	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+
 	"github.com/deadletter/terraform-provider-deadletter/internal/cli"
+	"github.com/deadletter/terraform-provider-deadletter/internal/provider"
 )
 
 // version is set at link time, with -X main.version=1.2.3.
 var version string
 
 func main() {
+	if len(os.Args) == 1 && os.Getenv("TF_PLUGIN_MAGIC_COOKIE") != "" {
+		if err := providerserver.Serve(context.Background(), provider.New(buildVersion()), providerserver.ServeOpts{Address: provider.Address}); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	os.Exit(cli.Run(context.Background(), buildVersion(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
