@@ -40,6 +40,8 @@ type Condition struct {
 	Aligner     string
 	Period      time.Duration
 	Reducer     string
+	// Qualified is set when a trigger, a denominator or a forecast, none of which we write, changes when it fires.
+	Qualified bool
 }
 
 // The conditions' display names, by which an import finds their thresholds.

@@ -32,7 +32,7 @@ func (c Change) NeedsConsent() []string {
 	if !c.Prior.Topic.IsZero() && c.Prior.Topic != c.Want.Topic || c.Drift.Has(finding.SubscriptionTopicChanged) {
 		arguments = append(arguments, "topic")
 	}
-	if !sameFilter(c.Prior.Filter, c.Want.Filter) {
+	if !SameFilter(c.Prior.Filter, c.Want.Filter) {
 		arguments = append(arguments, "filter")
 	}
 	if c.Prior.Ordering != c.Want.Ordering {

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -14,10 +15,13 @@ const Day = 24 * time.Hour
 // Never is the ttl of a subscription that does not expire.
 const Never time.Duration = 0
 
+// splitNumber finds a space that may stand for a forgotten unit, as in "1 30m".
+var splitNumber = regexp.MustCompile(`[0-9.]\s+[0-9.]`)
+
 // ParseDuration reads 600s, 10m, 1h30m, 0.5s or 7d.
 func ParseDuration(text string) (time.Duration, error) {
 	d, err := str2duration.ParseDuration(strings.ToLower(strings.Join(strings.Fields(text), "")))
-	if err != nil || d < 0 {
+	if err != nil || d < 0 || splitNumber.MatchString(text) {
 		return 0, fmt.Errorf("%q is not a duration: write a number with its unit, such as 600s, 10m, 1h30m or 7d", text)
 	}
 	return d, nil

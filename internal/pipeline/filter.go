@@ -2,6 +2,8 @@ package pipeline
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -38,5 +40,9 @@ func (s Subscription) SplitFilter() (filter string, isolatesReplays bool) {
 	return s.Filter, false
 }
 
-// sameFilter ignores the white space around a filter, such as a heredoc's last newline.
-func sameFilter(a, b string) bool { return strings.TrimSpace(a) == strings.TrimSpace(b) }
+var filterToken = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[\w-]+|\S`)
+
+// SameFilter ignores white space outside quotes, so that laying a filter out anew never rebuilds a subscription.
+func SameFilter(a, b string) bool {
+	return a == b || slices.Equal(filterToken.FindAllString(a, -1), filterToken.FindAllString(b, -1))
+}

@@ -131,7 +131,7 @@ func (s Subscription) differences(want Subscription) mask {
 
 // CanBecome reports whether an update can make s as wanted, which is so when they agree in all that is immutable.
 func (s Subscription) CanBecome(want Subscription) bool {
-	return s.Reads(want.Topic) && sameFilter(s.Filter, want.Filter) && s.Ordering == want.Ordering
+	return s.Reads(want.Topic) && SameFilter(s.Filter, want.Filter) && s.Ordering == want.Ordering
 }
 
 func samePointee[T comparable](a, b *T) bool {

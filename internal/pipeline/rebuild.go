@@ -85,7 +85,7 @@ func (s Subscription) spareCopyOf(source *Subscription) bool {
 // hold brings a rebuild to the point where the old subscription may go, and returns the holding subscription.
 func (d *diff) hold(old Subscription, holding *Subscription) *Subscription {
 	want := d.Want
-	if filter := want.FullFilter(); filter != "" && !sameFilter(filter, old.Filter) {
+	if filter := want.FullFilter(); filter != "" && !SameFilter(filter, old.Filter) {
 		// Should the run be killed before the trial is removed, it expires in a day.
 		d.plan.Stages.Add(TryFilter{Subscription{
 			Name: want.trialSubscription(), Topic: want.Topic, Filter: filter, Labels: Labels{OwnerLabel: Owner(want.Subscription)},

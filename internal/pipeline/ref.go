@@ -71,6 +71,7 @@ var (
 	projectPattern = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]*:)?[a-z][a-z0-9-]{4,28}[a-z0-9]$`)
 	numberPattern  = regexp.MustCompile(`^[0-9]{1,20}$`)
 	tablePattern   = regexp.MustCompile(`^(.+)[.:]([A-Za-z0-9_]+\.[^./:]+)$`)
+	servicePrefix  = regexp.MustCompile(`^(https:)?//(pubsub|monitoring)\.googleapis\.com/(v[0-9]/)?`)
 	tablePath      = regexp.MustCompile(`^projects/([^/]+)/datasets/([^/]+)/tables/([^/]+)$`)
 	bucketPattern  = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{1,220}[a-z0-9]$`)
 )
@@ -99,7 +100,7 @@ func SplitPath(path string) Ref {
 
 // ParseRef reads a full path, "project/id", or an id in the given project, which may be empty.
 func ParseRef(kind Kind, text, project string) (Ref, error) {
-	path := strings.TrimPrefix(strings.TrimSpace(text), "//pubsub.googleapis.com/")
+	path := servicePrefix.ReplaceAllString(strings.TrimSpace(text), "")
 	parts := strings.Split(strings.Trim(path, "/"), "/")
 	ref := Ref{Kind: kind, Project: project, ID: parts[len(parts)-1]}
 	var err error

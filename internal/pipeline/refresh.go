@@ -13,7 +13,9 @@ func (s Spec) Refresh(o Observed) Spec {
 		}
 		if s.Manage.Subscription {
 			s.Settings = s.Settings.refresh(source.Settings)
-			s.Filter, s.IsolateReplays = source.SplitFilter()
+			if !SameFilter(s.FullFilter(), source.Filter) {
+				s.Filter, s.IsolateReplays = source.SplitFilter()
+			}
 		}
 	}
 	if reader := o.DeadLetterSubscription.Value; reader != nil && owned.Manage.DeadLetterSubscription {

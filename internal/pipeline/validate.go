@@ -3,6 +3,7 @@ package pipeline
 import (
 	"fmt"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 
 // Problem is something wrong with a configuration.
 type Problem struct {
-	// Arguments lists all that the problem rests on, the one at fault first. A block's argument is "block.argument".
+	// Arguments lists all that the problem rests on, the likeliest culprit first. A block's argument is "block.argument".
 	Arguments []string
 	Detail    string
 }
@@ -58,7 +59,7 @@ func (s Spec) Validate(emulator bool) []Problem {
 	p.duration("minimum_backoff", s.Retry.Minimum, 0, MaxBackoff)
 	p.duration("maximum_backoff", s.Retry.Maximum, 0, MaxBackoff)
 	p.unless(s.Retry.Minimum <= s.Retry.Maximum || s.Retry.Minimum > MaxBackoff, "minimum_backoff maximum_backoff",
-		"%s is above maximum_backoff, which is %s. Lower the one or raise the other.",
+		"minimum_backoff, %s, is above maximum_backoff, %s. Lower the one or raise the other.",
 		FormatDuration(s.Retry.Minimum), FormatDuration(s.Retry.Maximum))
 	p.settings(s)
 	p.delivery(s.Settings, emulator)
@@ -74,9 +75,9 @@ func (s Spec) Validate(emulator bool) []Problem {
 }
 
 func (p *problems) names(s Spec) {
-	p.derived("dead_letter_topic name", s.DeadLetterTopic, "Set dead_letter_topic, or shorten name.")
+	p.derived("dead_letter_topic name", "dead-letter topic", s.DeadLetterTopic, "Set dead_letter_topic, or shorten name.")
 	if s.DeadLetterTopic.check() == nil {
-		p.derived("dead_letter_subscription dead_letter_topic name", s.DeadLetterSubscription, "Set dead_letter_subscription.")
+		p.derived("dead_letter_subscription dead_letter_topic name", "dead-letter subscription", s.DeadLetterSubscription, "Set dead_letter_subscription.")
 	}
 	p.unless(s.DeadLetterTopic != s.Topic, "dead_letter_topic topic",
 		"The dead-letter topic %q is the source topic, so a failing message would come back for ever. Set dead_letter_topic to another topic.",
@@ -85,15 +86,15 @@ func (p *problems) names(s Spec) {
 		"%q cannot be both the subscription and the dead-letter subscription. Set dead_letter_subscription to another name.",
 		s.Subscription.ID)
 	if !s.Archive.IsZero() {
-		p.derived("archive name", s.ArchiveSubscription(), "Shorten name.")
+		p.derived("archive name", "archive's subscription", s.ArchiveSubscription(), "Shorten name.")
 		p.unless(s.DeadLetterSubscription != s.ArchiveSubscription(), "dead_letter_subscription name archive",
 			"%q is the name of the archive's subscription. Choose another.", s.DeadLetterSubscription.ID)
 	}
 }
 
-func (p *problems) derived(arguments string, ref Ref, move string) {
+func (p *problems) derived(arguments, part string, ref Ref, move string) {
 	err := ref.check()
-	p.unless(err == nil, arguments, "The default name is not valid: %v. %s", err, move)
+	p.unless(err == nil, arguments, "The name that the %s would get is not valid: %v. %s", part, err, move)
 }
 
 func (p *problems) settings(s Spec) {
@@ -147,7 +148,8 @@ func (p *problems) push(block string, push *Push, emulator bool) {
 		return
 	}
 	// The endpoint is not quoted: its query may hold a secret.
-	secure := strings.HasPrefix(push.Endpoint, "https://") && len(push.Endpoint) > len("https://")
+	address, err := url.Parse(push.Endpoint)
+	secure := err == nil && address.Scheme == "https" && address.Hostname() != ""
 	p.unless(secure || emulator && loopback.MatchString(push.Endpoint), block+".push_endpoint",
 		"The endpoint must be an https:// URL. Plain http:// is taken only for loopback, under emulator_host.")
 }

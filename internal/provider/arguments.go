@@ -16,6 +16,7 @@ import (
 type arguments struct {
 	diags   *diag.Diagnostics
 	unknown []string
+	written []string // the arguments that are not null
 }
 
 // given reports whether there is a value to read.
@@ -23,7 +24,15 @@ func (a *arguments) given(name string, v attr.Value) bool {
 	if v.IsUnknown() {
 		a.unknown = append(a.unknown, name)
 	}
+	if !v.IsNull() {
+		a.written = append(a.written, name)
+	}
 	return !v.IsNull() && !v.IsUnknown()
+}
+
+// culprit is the first of the arguments that has a line in the configuration to point at.
+func (a *arguments) culprit(names []string) string {
+	return names[max(slices.IndexFunc(names, func(name string) bool { return slices.Contains(a.written, name) }), 0)]
 }
 
 // unsure reports whether any of the arguments, or a block around it, is not known.
@@ -83,7 +92,7 @@ func (a *arguments) collection(name string, v attr.Value) bool {
 		a.unknown = append(a.unknown, name)
 		return false
 	}
-	return !v.IsNull()
+	return a.given(name, v)
 }
 
 // block reads a list block of at most one.

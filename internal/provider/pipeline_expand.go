@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -24,6 +23,11 @@ type expansion struct {
 	// prior has what an omitted or unknown name or manage_* argument stands for, once the pipeline exists.
 	prior *pipeline.Spec
 	spec  pipeline.Spec
+
+	// home and homeNumber are the pipeline's project, once both are known.
+	home, homeNumber string
+	// lookupFailure is why a project's number could not be turned into its id.
+	lookupFailure error
 }
 
 func expand(ctx context.Context, provider *configuration, m pipelineModel, prior *pipeline.Spec, diags *diag.Diagnostics) *expansion {
@@ -35,131 +39,6 @@ func expand(ctx context.Context, provider *configuration, m pipelineModel, prior
 	x.chain(ctx, m)
 	x.additions(ctx, m)
 	return x
-}
-
-// projectID names a project by its id.
-func (x *expansion) projectID(ctx context.Context, argument, project string) (string, error) {
-	if x.provider == nil || x.provider.connectionUnknown {
-		if pipeline.IsProjectNumber(project) {
-			x.unknown = append(x.unknown, argument)
-		}
-		return project, nil
-	}
-	return x.provider.client.ProjectID(ctx, project)
-}
-
-// ref returns a parser of names, in which an id alone is in the given project.
-func (x *expansion) ref(ctx context.Context, argument string, kind pipeline.Kind, project string) func(string) (pipeline.Ref, error) {
-	return func(text string) (ref pipeline.Ref, err error) {
-		if ref, err = pipeline.ParseRef(kind, text, project); err == nil {
-			ref.Project, err = x.projectID(ctx, argument, ref.Project)
-		}
-		return ref, err
-	}
-}
-
-// identity names the subscription. On an existing pipeline, what is not known yet is taken to be unchanged.
-func (x *expansion) identity(ctx context.Context, m pipelineModel) pipeline.Ref {
-	if id := pipeline.SplitPath(m.ID.ValueString()); !id.IsZero() {
-		return id
-	}
-	var project, fallback string
-	name := pipeline.Ref{Kind: pipeline.KindSubscription, ID: "unknown"}
-	if x.prior != nil {
-		name.ID, fallback = x.prior.Subscription.ID, x.prior.Subscription.Project
-	}
-	toID := func(text string) (project string, err error) {
-		if project, err = pipeline.ParseProject(text); err != nil {
-			return "", err
-		}
-		return x.projectID(ctx, "project", project)
-	}
-	parsedIfSet(&x.arguments, "project", m.Project, &project, toID)
-	if x.provider != nil {
-		x.provider.client.KnowProject(cmp.Or(project, x.provider.client.Project()), strings.TrimSpace(m.ProjectNumber.ValueString()))
-	}
-	parsed(&x.arguments, "name", m.Name, &name, x.ref(ctx, "name", pipeline.KindSubscription, project))
-	switch {
-	case project != "" && name.Project != "" && name.Project != project && !x.unsure("name", "project"):
-		x.invalid("name", fmt.Sprintf("The path is in project %s, and project says %s. Remove one of the two.", name.Project, project))
-	case project != "" || name.Project != "":
-	case x.provider == nil || x.provider.projectUnknown || x.unsure("name", "project"):
-		x.unknown = append(x.unknown, "project") // an unknown name may turn out to be a path
-	case x.provider.client.Project() != "":
-		parsed(&x.arguments, "project", types.StringValue(x.provider.client.Project()), &project, toID)
-	case fallback == "":
-		x.invalid("project", "No project is set. Set project here or in the provider block, or export GOOGLE_PROJECT.")
-	}
-	name.Project = cmp.Or(name.Project, project, fallback)
-	return name
-}
-
-func (x *expansion) ownership(m pipelineModel) {
-	manage := &x.spec.Manage
-	if x.prior != nil {
-		*manage, x.spec.ProjectNumber = x.prior.Manage, x.prior.ProjectNumber
-	}
-	// An unknown flag reads as true, so that the part's arguments are checked.
-	flag := func(name string, v types.Bool, into *bool, follows string, leader bool) {
-		if x.prior == nil && follows != "" {
-			if *into = leader; v.IsNull() && x.unsure(follows) {
-				x.unknown = append(x.unknown, name)
-			}
-		}
-		x.flag(name, v, into)
-		*into = *into || x.unsure(name)
-	}
-	flag("manage_subscription", m.ManageSubscription, &manage.Subscription, "", false)
-	flag("manage_topic", m.ManageTopic, &manage.Topic, "manage_subscription", manage.Subscription)
-	flag("manage_dead_letter_topic", m.ManageDeadLetterTopic, &manage.DeadLetterTopic, "", false)
-	flag("manage_dead_letter_subscription", m.ManageDeadLetterSubscription, &manage.DeadLetterSubscription, "manage_dead_letter_topic", manage.DeadLetterTopic)
-	flag("manage_iam", m.ManageIAM, &manage.IAM, "", false)
-	// An imported orphan's topic is managed if it turns out to be missing or ours.
-	if x.prior != nil && x.prior.Topic.IsZero() && manage.Subscription && m.ManageTopic.IsNull() {
-		manage.Topic, x.unknown = true, append(x.unknown, "manage_topic")
-	}
-	x.flag("allow_subscription_recreate", m.AllowRecreate, &x.spec.AllowRecreate)
-	x.flag("force_destroy", m.ForceDestroy, &x.spec.ForceDestroy)
-	parsedIfSet(&x.arguments, "project_number", m.ProjectNumber, &x.spec.ProjectNumber, func(text string) (string, error) {
-		if text = strings.TrimSpace(text); !pipeline.IsProjectNumber(text) {
-			return "", fmt.Errorf("%q is not a project's number, which is all digits", text)
-		}
-		return text, nil
-	})
-}
-
-func (x *expansion) names(ctx context.Context, m pipelineModel) {
-	s := &x.spec
-	// A plan or a state has each part's path. An argument alone is read, and a default rests on other arguments.
-	name := func(argument string, kind pipeline.Kind, v, path types.String, into *pipeline.Ref, restsOn ...string) {
-		if ref := pipeline.SplitPath(path.ValueString()); !ref.IsZero() {
-			*into = ref
-			return
-		}
-		if v.IsNull() && (x.provider == nil || x.unsure(restsOn...)) {
-			x.unknown = append(x.unknown, argument)
-		}
-		parsed(&x.arguments, argument, v, into, x.ref(ctx, argument, kind, s.Subscription.Project))
-	}
-	if x.prior == nil {
-		name("topic", pipeline.KindTopic, m.Topic, m.TopicID, &s.Topic)
-		name("dead_letter_topic", pipeline.KindTopic, m.DeadLetterTopic, m.DeadLetterTopicID, &s.DeadLetterTopic, "name")
-	} else {
-		s.Topic, s.DeadLetterTopic = x.prior.Topic, x.prior.DeadLetterTopic
-		name("topic", pipeline.KindTopic, m.Topic, m.TopicID, &s.Topic)
-		name("dead_letter_topic", pipeline.KindTopic, m.DeadLetterTopic, m.DeadLetterTopicID, &s.DeadLetterTopic)
-	}
-	s.Manage.Topic = s.Manage.Topic && (!s.Topic.IsZero() || x.unsure("topic"))
-
-	// The name stays, unless it is a reference, which cannot follow the pipeline to another dead-letter topic.
-	s.DeadLetterSubscription = pipeline.DefaultDeadLetterSubscription(s.Subscription, s.DeadLetterTopic)
-	restsOn := []string{"dead_letter_topic"}
-	if was := x.prior; was != nil && was.Manage.DeadLetterSubscription && s.Manage.DeadLetterSubscription {
-		s.DeadLetterSubscription, restsOn = was.DeadLetterSubscription, nil
-	} else if was != nil && was.DeadLetterTopic == s.DeadLetterTopic {
-		s.DeadLetterSubscription = was.DeadLetterSubscription
-	}
-	name("dead_letter_subscription", pipeline.KindSubscription, m.DeadLetterSubscription, m.DeadLetterSubscriptionID, &s.DeadLetterSubscription, restsOn...)
 }
 
 func (x *expansion) duration(name string, v types.String, into *time.Duration) {
@@ -192,7 +71,10 @@ func (x *expansion) subscription(ctx context.Context, m pipelineModel) {
 	x.flag("enable_message_ordering", m.Ordering, &s.Ordering)
 	x.flag("isolate_replays", m.IsolateReplays, &s.IsolateReplays)
 	x.text("filter", m.Filter, &s.Filter)
-	s.Filter = strings.TrimSpace(s.Filter)
+	s.Filter = strings.TrimSpace(strings.ReplaceAll(s.Filter, "\r\n", "\n"))
+	if x.prior != nil && pipeline.SameFilter(x.prior.Filter, s.Filter) {
+		s.Filter = x.prior.Filter
+	}
 	s.Delivery = pipeline.Delivery{Push: x.push(ctx, "push_config", m.Push), BigQuery: x.bigQuery(ctx, m.BigQuery), Storage: x.storage(ctx, m.Storage)}
 	s.AckDeadline = s.DefaultAckDeadline()
 	number(&x.arguments, "ack_deadline_seconds", m.AckDeadline, &s.AckDeadline)
@@ -273,70 +155,4 @@ func (x *expansion) additions(ctx context.Context, m pipelineModel) {
 		}
 		s.Archive = cmp.Or(table, bucket)
 	}
-}
-
-func (x *expansion) table(ctx context.Context, argument string) func(string) (pipeline.Ref, error) {
-	return func(text string) (ref pipeline.Ref, err error) {
-		if ref, err = pipeline.ParseTable(text); err == nil {
-			ref.Project, err = x.projectID(ctx, argument, ref.Project)
-		}
-		return ref, err
-	}
-}
-
-func (x *expansion) push(ctx context.Context, name string, list types.List) *pipeline.Push {
-	b, ok := block[pushModel](ctx, &x.arguments, name, list)
-	if !ok {
-		return nil
-	}
-	push := &pipeline.Push{Attributes: mapOf(b.Attributes)}
-	x.text(name+".push_endpoint", b.Endpoint, &push.Endpoint)
-	push.Endpoint = strings.TrimSpace(push.Endpoint)
-	if scheme, rest, ok := strings.Cut(push.Endpoint, "://"); ok {
-		push.Endpoint = strings.ToLower(scheme) + "://" + rest // Pub/Sub takes a lower-case scheme only
-	}
-	if oidc, ok := block[oidcModel](ctx, &x.arguments, name+".oidc_token", b.OIDC); ok {
-		parsed(&x.arguments, name+".oidc_token.service_account_email", oidc.ServiceAccount, &push.ServiceAccount, pipeline.ParseEmail)
-		push.Audience = oidc.Audience.ValueString()
-	}
-	if unwrapped, ok := block[noWrapperModel](ctx, &x.arguments, name+".no_wrapper", b.NoWrapper); ok {
-		push.Unwrapped, push.WriteMetadata = true, unwrapped.WriteMetadata.ValueBool()
-	}
-	return push
-}
-
-func (x *expansion) bigQuery(ctx context.Context, list types.List) *pipeline.BigQuery {
-	b, ok := block[bigQueryModel](ctx, &x.arguments, "bigquery_config", list)
-	if !ok {
-		return nil
-	}
-	bq := &pipeline.BigQuery{
-		UseTopicSchema: b.UseTopicSchema.ValueBool(), UseTableSchema: b.UseTableSchema.ValueBool(),
-		WriteMetadata: b.WriteMetadata.ValueBool(), DropUnknownFields: b.DropUnknownFields.ValueBool(),
-	}
-	parsed(&x.arguments, "bigquery_config.table", b.Table, &bq.Table, x.table(ctx, "bigquery_config.table"))
-	parsedIfSet(&x.arguments, "bigquery_config.service_account_email", b.ServiceAccount, &bq.ServiceAccount, pipeline.ParseEmail)
-	return bq
-}
-
-func (x *expansion) storage(ctx context.Context, list types.List) *pipeline.Storage {
-	const name = "cloud_storage_config"
-	b, ok := block[storageModel](ctx, &x.arguments, name, list)
-	if !ok {
-		return nil
-	}
-	files := &pipeline.Storage{
-		Prefix: b.Prefix.ValueString(), Suffix: b.Suffix.ValueString(), DatetimeFormat: b.DatetimeFormat.ValueString(),
-		MaxDuration: pipeline.DefaultFileDuration, MaxBytes: b.MaxBytes.ValueInt64(), MaxMessages: b.MaxMessages.ValueInt64(),
-	}
-	parsed(&x.arguments, name+".bucket", b.Bucket, &files.Bucket, pipeline.ParseBucket)
-	x.duration(name+".max_duration", b.MaxDuration, &files.MaxDuration)
-	parsedIfSet(&x.arguments, name+".service_account_email", b.ServiceAccount, &files.ServiceAccount, pipeline.ParseEmail)
-	if avro, ok := block[avroModel](ctx, &x.arguments, name+".avro_config", b.Avro); ok {
-		files.Avro, files.WriteMetadata, files.UseTopicSchema = true, avro.WriteMetadata.ValueBool(), avro.UseTopicSchema.ValueBool()
-		if len(b.Text.Elements()) > 0 {
-			x.invalid(name+".text_config", "Files have one format. Remove text_config or avro_config.")
-		}
-	}
-	return files
 }

@@ -97,59 +97,6 @@ func optionalDuration(d time.Duration) types.String {
 	return types.StringValue(pipeline.FormatDuration(d))
 }
 
-func flattenPush(name string, push *pipeline.Push) types.List {
-	if push == nil {
-		return blockValue[pushModel](pipelineType(), name, nil)
-	}
-	var oidc *oidcModel
-	if push.ServiceAccount != "" {
-		oidc = &oidcModel{ServiceAccount: types.StringValue(push.ServiceAccount), Audience: optionalString(push.Audience)}
-	}
-	var unwrapped *noWrapperModel
-	if push.Unwrapped {
-		unwrapped = &noWrapperModel{WriteMetadata: types.BoolValue(push.WriteMetadata)}
-	}
-	within := blockType(pipelineType(), name)
-	m := pushModel{
-		Endpoint: types.StringValue(push.Endpoint), Attributes: types.MapNull(types.StringType),
-		OIDC: blockValue(within, "oidc_token", oidc), NoWrapper: blockValue(within, "no_wrapper", unwrapped),
-	}
-	if len(push.Attributes) > 0 {
-		m.Attributes = stringMap(push.Attributes)
-	}
-	return blockValue(pipelineType(), name, &m)
-}
-
-func flattenBigQuery(bq *pipeline.BigQuery) types.List {
-	var m *bigQueryModel
-	if bq != nil {
-		m = &bigQueryModel{
-			Table: types.StringValue(bq.Table.String()), ServiceAccount: optionalString(bq.ServiceAccount),
-			UseTopicSchema: types.BoolValue(bq.UseTopicSchema), UseTableSchema: types.BoolValue(bq.UseTableSchema),
-			WriteMetadata: types.BoolValue(bq.WriteMetadata), DropUnknownFields: types.BoolValue(bq.DropUnknownFields),
-		}
-	}
-	return blockValue(pipelineType(), "bigquery_config", m)
-}
-
-func flattenStorage(files *pipeline.Storage) types.List {
-	const name = "cloud_storage_config"
-	if files == nil {
-		return blockValue[storageModel](pipelineType(), name, nil)
-	}
-	var avro *avroModel
-	if files.Avro {
-		avro = &avroModel{WriteMetadata: types.BoolValue(files.WriteMetadata), UseTopicSchema: types.BoolValue(files.UseTopicSchema)}
-	}
-	within := blockType(pipelineType(), name)
-	return blockValue(pipelineType(), name, &storageModel{
-		Bucket: types.StringValue(files.Bucket.ID), ServiceAccount: optionalString(files.ServiceAccount),
-		Prefix: optionalString(files.Prefix), Suffix: optionalString(files.Suffix), DatetimeFormat: optionalString(files.DatetimeFormat),
-		MaxDuration: inSeconds(files.MaxDuration), MaxBytes: optionalInt(files.MaxBytes), MaxMessages: optionalInt(files.MaxMessages),
-		Avro: blockValue(within, "avro_config", avro), Text: blockValue[struct{}](within, "text_config", nil),
-	})
-}
-
 func flattenSchema(schema pipeline.Schema) types.List {
 	var m *schemaModel
 	if schema != (pipeline.Schema{}) {

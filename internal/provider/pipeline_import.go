@@ -29,6 +29,9 @@ func identityOf(subscription pipeline.Ref) pipelineIdentity {
 func (r *pipelineResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
 	diags := &resp.Diagnostics
 	text, project := req.ID, r.client.Project()
+	if r.projectUnknown {
+		project = "" // not the environment's, which the provider block is about to override
+	}
 	if text == "" {
 		var identity pipelineIdentity
 		if diags.Append(req.Identity.Get(ctx, &identity)...); diags.HasError() {
@@ -55,9 +58,12 @@ func discovered(state pipelineModel) bool { return !state.DeadLetterTopicID.IsNu
 // stateSpec is the pipeline that a state stands for.
 func (r *pipelineResource) stateSpec(ctx context.Context, state pipelineModel, diags *diag.Diagnostics) (pipeline.Spec, bool) {
 	if discovered(state) {
-		spec := expand(ctx, r.configuration, state, nil, diags).spec
-		r.client.KnowProject(spec.Subscription.Project, spec.ProjectNumber)
-		return spec, !diags.HasError()
+		// The service can hold what no configuration may, such as a deleted schema. That reads as unset, and plans a change.
+		x := expand(ctx, r.configuration, state, nil, new(diag.Diagnostics))
+		if x.lookupFailure != nil {
+			addFailure(ctx, diags, "read", x.spec.Subscription.ID, x.lookupFailure)
+		}
+		return x.spec, !diags.HasError()
 	}
 	name := pipeline.SplitPath(state.ID.ValueString())
 	if r.connectionUnknown {

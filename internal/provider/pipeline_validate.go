@@ -41,7 +41,8 @@ func (r *pipelineResource) ValidateConfig(ctx context.Context, req resource.Vali
 // validate reports the problems that rest on known values only.
 func (x *expansion) validate(emulator bool) {
 	for _, problem := range x.sure(x.spec.Validate(emulator)) {
-		x.diags.AddAttributeError(argumentPath(problem.Arguments[0]), "Invalid "+problem.Arguments[0], problem.Detail)
+		argument := x.culprit(problem.Arguments)
+		x.diags.AddAttributeError(argumentPath(argument), "Invalid "+argument, problem.Detail)
 	}
 }
 
@@ -107,14 +108,24 @@ func refuseIdleArguments(manage pipeline.Manage, config pipelineModel, state *pi
 	}
 	for i, argument := range partArguments(manage, config) {
 		value := argument.value
-		if list, ok := value.(types.List); ok && len(list.Elements()) == 0 {
-			continue
-		}
-		if argument.needs == "" || value.IsNull() || value.IsUnknown() || before != nil && value.Equal(before[i].value) {
+		if argument.needs == "" || blank(value) || before != nil && value.Equal(before[i].value) {
 			continue
 		}
 		diags.AddAttributeError(path.Root(argument.name), "Argument for an unmanaged part", fmt.Sprintf(
 			"%s would have no effect, because this pipeline does not manage the part that it is for. Remove it, or set %s to true.",
 			argument.name, argument.needs))
 	}
+}
+
+// blank reports whether a value says nothing, as a module's empty variable does, or nothing yet.
+func blank(value attr.Value) bool {
+	switch v := value.(type) {
+	case types.List:
+		return len(v.Elements()) == 0
+	case types.Map:
+		return len(v.Elements()) == 0
+	case types.String:
+		return v.ValueString() == ""
+	}
+	return value.IsNull() || value.IsUnknown()
 }
