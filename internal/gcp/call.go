@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/url"
-	"strings"
 	"time"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
@@ -19,6 +18,8 @@ const (
 	attemptTimeout = 20 * time.Second
 	// maxFaults attempts span about a quarter of a minute. Quota errors are not counted.
 	maxFaults = 9
+	// maxRefusals attempts give an emulator that is just starting about a second.
+	maxRefusals = 4
 	// maxQuotaWait ends the wait for a quota that is not merely used up for this minute.
 	maxQuotaWait = 10 * time.Minute
 )
@@ -47,46 +48,71 @@ func call[S, T any](ctx context.Context, c *Client, service func() (S, error), o
 	if o.route != "" {
 		ctx = metadata.AppendToOutgoingContext(ctx, "x-goog-request-params", o.route+"="+url.QueryEscape(o.object))
 	}
-	admin := o.route != "" && !o.data
-	var last *Error
-	attempts, faults := 0, 0
+	r := retrier{client: c, op: o}
 	reply, err = backoff.Retry(ctx, func() (reply T, err error) {
-		if admin {
-			if err := c.throttle.wait(ctx); err != nil {
-				return reply, backoff.Permanent(err)
-			}
-		}
-		attempts++
-		attemptCtx, cancel := context.WithTimeout(ctx, cmp.Or(o.timeout, attemptTimeout))
-		defer cancel()
-		start := time.Now()
-		reply, err = request(attemptCtx, client)
-		attempt := Attempt{Method: o.method, Object: o.object, Number: attempts, Took: time.Since(start), Outcome: codes.OK.String()}
-		if err != nil {
-			last = c.classify(ctx, o, err)
-			last.Repeated, attempt.Outcome = faults > 0, last.Code.String()
-		}
-		if c.config.Log != nil {
-			c.config.Log(ctx, attempt)
-		}
-		if admin {
-			c.throttle.record(err != nil && last.Code == codes.ResourceExhausted)
-		}
-		switch {
-		case err == nil:
-			return reply, nil
-		case last.Code == codes.ResourceExhausted:
-			return reply, last
-		}
-		if faults++; faults < maxFaults && last.transient(o) && (faults < 4 || !c.Emulated() || !strings.Contains(last.Message, "refused")) {
-			return reply, last
-		}
-		return reply, backoff.Permanent(last)
+		err = r.attempt(ctx, func(ctx context.Context) (err error) {
+			reply, err = request(ctx, client)
+			return err
+		})
+		return reply, err
 	}, backoff.WithBackOff(pauses(100*time.Millisecond, 5*time.Second)), backoff.WithMaxElapsedTime(maxQuotaWait))
 	if err != nil && ctx.Err() != nil {
-		return reply, interrupted(ctx, o, last)
+		return reply, interrupted(ctx, o, r.last)
 	}
 	return reply, err
+}
+
+// retrier keeps count of one call's attempts.
+type retrier struct {
+	client           *Client
+	op               op
+	attempts, faults int
+	maybeApplied     bool
+	last             *Error
+}
+
+// attempt sends the request once. An error that another attempt would not cure is a backoff.Permanent.
+func (r *retrier) attempt(ctx context.Context, request func(context.Context) error) error {
+	c, o := r.client, r.op
+	admin := o.route != "" && !o.data
+	if admin {
+		if err := c.throttle.wait(ctx); err != nil {
+			return backoff.Permanent(err)
+		}
+	}
+	limited, cancel := context.WithTimeout(ctx, cmp.Or(o.timeout, attemptTimeout))
+	defer cancel()
+	start := time.Now()
+	err := c.signIn(limited)
+	sent := err == nil
+	if sent {
+		err = request(limited)
+	}
+	r.attempts++
+	logged, outcome := Attempt{Method: o.method, Object: o.object, Number: r.attempts, Took: time.Since(start)}, codes.OK
+	if err != nil {
+		r.last = c.classify(ctx, o, err)
+		r.last.Repeated, outcome = r.maybeApplied, r.last.Code
+	}
+	if logged.Outcome = outcome.String(); c.config.Log != nil {
+		c.config.Log(ctx, logged)
+	}
+	if admin && sent {
+		c.throttle.record(outcome == codes.ResourceExhausted)
+	}
+	switch outcome {
+	case codes.OK:
+		return nil
+	case codes.ResourceExhausted:
+		return r.last
+	default:
+		r.faults++
+		r.maybeApplied = r.maybeApplied || sent
+		if r.faults >= r.last.attempts {
+			return backoff.Permanent(r.last)
+		}
+		return r.last
+	}
 }
 
 // do is call for a request whose reply says nothing.

@@ -17,6 +17,7 @@ import (
 	gtransport "google.golang.org/api/transport/grpc"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
 
 	"github.com/deadletter/terraform-provider-deadletter/internal/memo"
 )
@@ -26,6 +27,7 @@ type Client struct {
 	config   Config
 	throttle throttle
 
+	session    func() (*session, error)
 	conn       func() (*grpc.ClientConn, error)
 	manager    func() (*cloudresourcemanager.Service, error)
 	usage      func() (*serviceusage.APIService, error)
@@ -47,13 +49,13 @@ func New(config Config) (*Client, error) {
 	}
 	c := &Client{config: config}
 	c.projects.Keep = Lasting
-	auth := sync.OnceValues(config.authOptions)
-	c.conn = sync.OnceValues(func() (*grpc.ClientConn, error) { return config.dial(auth) })
-	c.manager = lazy(config, auth, "", cloudresourcemanager.NewService)
-	c.usage = lazy(config, auth, "", serviceusage.NewService)
-	c.monitoring = lazy(config, auth, "", monitoring.NewService)
-	c.bigquery = lazy(config, auth, "bigquery/v2/", bigquery.NewService)
-	c.storage = lazy(config, auth, "storage/v1/", storage.NewService)
+	c.session = sync.OnceValues(config.findCredentials)
+	c.conn = sync.OnceValues(c.dial)
+	c.manager = lazy(c, "", cloudresourcemanager.NewService)
+	c.usage = lazy(c, "", serviceusage.NewService)
+	c.monitoring = lazy(c, "", monitoring.NewService)
+	c.bigquery = lazy(c, "bigquery/v2/", bigquery.NewService)
+	c.storage = lazy(c, "storage/v1/", storage.NewService)
 	return c, nil
 }
 
@@ -87,36 +89,62 @@ const maxReply = 32 << 20
 
 // dial connects for the generated stubs. The library's own clients would follow PUBSUB_EMULATOR_HOST, and their
 // retries would run inside ours.
-func (c Config) dial(auth func() ([]option.ClientOption, error)) (*grpc.ClientConn, error) {
+func (c *Client) dial() (*grpc.ClientConn, error) {
 	size := grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReply))
-	if c.EmulatorHost != "" {
-		return grpc.NewClient("passthrough:///"+c.EmulatorHost, size, grpc.WithNoProxy(),
-			grpc.WithUserAgent(c.userAgent()), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	if c.Emulated() {
+		return grpc.NewClient("passthrough:///"+c.config.EmulatorHost, size, grpc.WithNoProxy(),
+			grpc.WithUserAgent(c.config.userAgent()), grpc.WithTransportCredentials(insecure.NewCredentials()))
 	}
-	options, err := auth()
+	options, err := c.googleOptions()
 	if err != nil {
 		return nil, err
 	}
-	return gtransport.Dial(context.Background(),
-		append([]option.ClientOption{option.WithEndpoint(c.PubSubEndpoint), option.WithGRPCDialOption(size)}, options...)...)
+	// The interval is that of Google's own client. Setting one also makes the kernel give up on a dead connection.
+	alive := grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 5 * time.Minute})
+	return gtransport.Dial(context.Background(), append(options,
+		option.WithEndpoint(c.config.PubSubEndpoint), option.WithGRPCDialOption(size), option.WithGRPCDialOption(alive))...)
+}
+
+// googleOptions are those of one client of the real services.
+func (c *Client) googleOptions() ([]option.ClientOption, error) {
+	s, err := c.session()
+	if err != nil {
+		return nil, err
+	}
+	return []option.ClientOption{
+		// A copy, since a new REST client writes to the one that it is given. The token is shared.
+		option.WithAuthCredentials(new(*s.acting)),
+		option.WithUniverseDomain(c.config.UniverseDomain), option.WithQuotaProject(c.config.quotaProject()),
+		option.WithUserAgent(c.config.userAgent()), option.WithTelemetryDisabled(), option.WithLogger(silent()),
+	}, nil
 }
 
 // lazy makes a REST client on first use. path is what the service puts before its methods' paths.
-func lazy[S any](c Config, auth func() ([]option.ClientOption, error), path string,
-	build func(context.Context, ...option.ClientOption) (S, error),
-) func() (S, error) {
+func lazy[S any](c *Client, path string, build func(context.Context, ...option.ClientOption) (S, error)) func() (S, error) {
 	return sync.OnceValues(func() (service S, err error) {
-		options := []option.ClientOption{
-			option.WithEndpoint("http://" + c.EmulatorHost + "/" + path),
-			option.WithHTTPClient(&http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}}),
+		if c.Emulated() {
+			direct := userAgentTransport{c.config.userAgent(), &http.Transport{MaxIdleConnsPerHost: 16}}
+			return build(context.Background(), option.WithEndpoint("http://"+c.config.EmulatorHost+"/"+path),
+				option.WithHTTPClient(&http.Client{Transport: direct}), option.WithLogger(silent()))
 		}
-		if c.EmulatorHost == "" {
-			if options, err = auth(); err != nil {
-				return service, err
-			}
+		options, err := c.googleOptions()
+		if err != nil {
+			return service, err
 		}
 		return build(context.Background(), options...)
 	})
+}
+
+// userAgentTransport does what option.WithUserAgent does not do for an HTTP client of ours.
+type userAgentTransport struct {
+	userAgent string
+	next      http.RoundTripper
+}
+
+func (t userAgentTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	req.Header.Set("User-Agent", t.userAgent)
+	return t.next.RoundTrip(req)
 }
 
 // pubsub is the three gRPC services of one connection.

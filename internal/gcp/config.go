@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,6 +33,8 @@ type Config struct {
 	Version string
 	// Log, if set, is told of each attempt at a call.
 	Log func(context.Context, Attempt)
+
+	credentialsFrom, tokenFrom string // the argument or variable that gave each
 }
 
 // Attempt is one request and its outcome. It holds no credential and no payload.
@@ -41,29 +45,41 @@ type Attempt struct {
 	Outcome        string // OK, or the error's code
 }
 
-func env(names ...string) string {
-	for _, name := range names {
-		if value := strings.TrimSpace(os.Getenv(name)); value != "" {
-			return value
-		}
-	}
-	return ""
+// tidy drops what files and shells leave around a value: white space and a byte order mark.
+func tidy(text string) string {
+	return strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
 }
 
-// complete fills what was not given from the environment variables of hashicorp/google, and checks the result.
-// PUBSUB_EMULATOR_HOST is not among them: left in a shell, it must not redirect a plan.
-func (c Config) complete() (Config, error) {
-	c.Project = cmp.Or(c.Project, env("GOOGLE_PROJECT", "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT", "CLOUDSDK_CORE_PROJECT"))
-	if c.Credentials == "" && c.AccessToken == "" {
-		c.Credentials = env("GOOGLE_CREDENTIALS", "GOOGLE_CLOUD_KEYFILE_JSON", "GCLOUD_KEYFILE_JSON")
-		c.AccessToken = env("GOOGLE_OAUTH_ACCESS_TOKEN")
+// firstSet returns the first of the variables that is set, and its name.
+func firstSet(names ...string) (value, name string) {
+	for _, name := range names {
+		if value := tidy(os.Getenv(name)); value != "" {
+			return value, name
+		}
 	}
-	c.Impersonate = cmp.Or(c.Impersonate, env("GOOGLE_IMPERSONATE_SERVICE_ACCOUNT"))
-	c.BillingProject = cmp.Or(c.BillingProject, env("GOOGLE_BILLING_PROJECT"))
-	c.UniverseDomain = cmp.Or(strings.TrimSpace(c.UniverseDomain), env("GOOGLE_CLOUD_UNIVERSE_DOMAIN"), "googleapis.com")
-	c.PubSubEndpoint = cmp.Or(c.PubSubEndpoint, env("DEADLETTER_PUBSUB_ENDPOINT"), "pubsub."+c.UniverseDomain)
-	c.EmulatorHost = cmp.Or(c.EmulatorHost, env("DEADLETTER_EMULATOR_HOST"))
+	return "", ""
+}
 
+func env(names ...string) string {
+	value, _ := firstSet(names...)
+	return value
+}
+
+// fromEnvironment fills what was not given from the environment variables of hashicorp/google.
+// PUBSUB_EMULATOR_HOST is not among them: left in a shell, it must not redirect a plan.
+func (c Config) fromEnvironment() (Config, error) {
+	c.Credentials, c.credentialsFrom = tidy(c.Credentials), "credentials"
+	c.AccessToken, c.tokenFrom = tidy(c.AccessToken), "access_token"
+	if c.Credentials == "" && c.AccessToken == "" {
+		c.Credentials, c.credentialsFrom = firstSet("GOOGLE_CREDENTIALS", "GOOGLE_CLOUD_KEYFILE_JSON", "GCLOUD_KEYFILE_JSON")
+		c.AccessToken, c.tokenFrom = firstSet("GOOGLE_OAUTH_ACCESS_TOKEN")
+	}
+	c.Project = cmp.Or(tidy(c.Project), env("GOOGLE_PROJECT", "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT", "CLOUDSDK_CORE_PROJECT"))
+	c.Impersonate = cmp.Or(tidy(c.Impersonate), env("GOOGLE_IMPERSONATE_SERVICE_ACCOUNT"))
+	c.BillingProject = cmp.Or(tidy(c.BillingProject), env("GOOGLE_BILLING_PROJECT"))
+	c.UniverseDomain = strings.ToLower(cmp.Or(tidy(c.UniverseDomain), env("GOOGLE_CLOUD_UNIVERSE_DOMAIN"), "googleapis.com"))
+	c.PubSubEndpoint = cmp.Or(tidy(c.PubSubEndpoint), env("DEADLETTER_PUBSUB_ENDPOINT"), "pubsub."+c.UniverseDomain)
+	c.EmulatorHost = cmp.Or(tidy(c.EmulatorHost), env("DEADLETTER_EMULATOR_HOST"))
 	if text := env("USER_PROJECT_OVERRIDE"); text != "" && c.UserProjectOverride == nil {
 		override, err := strconv.ParseBool(strings.ToLower(text))
 		if err != nil {
@@ -71,26 +87,84 @@ func (c Config) complete() (Config, error) {
 		}
 		c.UserProjectOverride = &override
 	}
-	var err error
-	if c.Project != "" {
-		if c.Project, err = pipeline.ParseProject(c.Project); err != nil {
-			return c, fmt.Errorf("project: %w", err)
+	return c, nil
+}
+
+var (
+	domainName = regexp.MustCompile(`^[a-z0-9-]+(\.[a-z0-9-]+)+$`)
+	// accountName takes an address or a numeric id, bare, as an IAM member or as a resource name.
+	accountName = regexp.MustCompile(`^(?:serviceaccount:|projects/[^/]+/serviceaccounts/)?([a-z0-9._-]+@[a-z0-9.-]+|\d+)$`)
+)
+
+// complete adds the environment, checks the result and gives each value one spelling.
+func (c Config) complete() (Config, error) {
+	c, err := c.fromEnvironment()
+	if err != nil {
+		return c, err
+	}
+	type setting struct {
+		name  string
+		value *string
+		parse func(string) (string, error)
+	}
+	settings := []setting{
+		{"project", &c.Project, pipeline.ParseProject},
+		{"billing_project", &c.BillingProject, pipeline.ParseProject},
+		{"impersonate_service_account", &c.Impersonate, parseAccount},
+		{"universe_domain", &c.UniverseDomain, parseDomain},
+		{"pubsub_endpoint", &c.PubSubEndpoint, parseEndpoint},
+		{"emulator_host", &c.EmulatorHost, func(text string) (string, error) { return hostPort(text, "http://", "") }},
+	}
+	c.Delegates = slices.DeleteFunc(slices.Clone(c.Delegates), func(account string) bool { return account == "" })
+	for i := range c.Delegates {
+		settings = append(settings, setting{"impersonate_service_account_delegates", &c.Delegates[i], parseAccount})
+	}
+	for _, s := range settings {
+		if *s.value == "" {
+			continue
 		}
-	}
-	if c.PubSubEndpoint, err = hostPort(c.PubSubEndpoint, "https://", "443"); err != nil {
-		return c, fmt.Errorf("pubsub_endpoint: %w", err)
-	}
-	if c.EmulatorHost != "" {
-		if c.EmulatorHost, err = hostPort(c.EmulatorHost, "http://", ""); err != nil {
-			return c, fmt.Errorf("emulator_host: %w", err)
+		if *s.value, err = s.parse(*s.value); err != nil {
+			return c, fmt.Errorf("%s: %w", s.name, err)
 		}
 	}
 	return c, nil
 }
 
+// quotaProject is empty where the credentials decide.
+func (c Config) quotaProject() string {
+	if c.UserProjectOverride == nil || !*c.UserProjectOverride {
+		return ""
+	}
+	return cmp.Or(c.BillingProject, c.Project)
+}
+
+func (c Config) userAgent() string { return "terraform-provider-deadletter/" + c.Version }
+
+func parseAccount(text string) (string, error) {
+	match := accountName.FindStringSubmatch(strings.ToLower(tidy(text)))
+	if match == nil {
+		return "", fmt.Errorf("%.80q is not a service account: write NAME@PROJECT.iam.gserviceaccount.com", text)
+	}
+	return match[1], nil
+}
+
+func parseDomain(text string) (string, error) {
+	if !domainName.MatchString(text) {
+		return "", fmt.Errorf("%q is not a domain such as googleapis.com", text)
+	}
+	return text, nil
+}
+
+func parseEndpoint(text string) (string, error) {
+	if strings.HasPrefix(strings.ToLower(text), "http://") {
+		return "", fmt.Errorf("%q is plain text, and an endpoint is reached over TLS: for an emulator, set emulator_host instead", text)
+	}
+	return hostPort(text, "https://", "443")
+}
+
 // hostPort reads host:port, also when it was pasted as a URL.
 func hostPort(text, scheme, defaultPort string) (string, error) {
-	address := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), scheme)
+	address := strings.TrimPrefix(strings.ToLower(text), scheme)
 	address = strings.TrimSuffix(strings.TrimSuffix(address, "/"), "/v1")
 	if !strings.Contains(address, ":") {
 		address += ":" + defaultPort

@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"strings"
 
-	"cloud.google.com/go/auth"
 	"github.com/googleapis/gax-go/v2/apierror"
 	"google.golang.org/api/googleapi"
 	"google.golang.org/grpc/codes"
@@ -36,13 +35,14 @@ func Lasting(err error) bool {
 
 // Error is a call that failed.
 type Error struct {
-	Method, Object string
+	Method, Object string // empty if signing in failed, which is no fault of the call's
 	Code           codes.Code
 	Message        string // the service's
 	// Repeated is set when an earlier attempt failed in a way that leaves open whether it was applied.
 	Repeated bool
 
 	advice      string
+	attempts    int // how many the call is worth, if they all end so
 	unsupported bool
 }
 
@@ -50,7 +50,10 @@ func (e *Error) Error() string {
 	if e.unsupported {
 		return fmt.Sprintf("%s is not offered by the emulator", e.Method)
 	}
-	text := fmt.Sprintf("%s on %s failed (%s): %s.", e.Method, e.Object, e.Code, strings.TrimRight(e.Message, ". \n"))
+	text := strings.TrimRight(e.Message, ". \n") + "."
+	if e.Method != "" {
+		text = fmt.Sprintf("%s on %s failed (%s): %s", e.Method, e.Object, e.Code, text)
+	}
 	return strings.TrimSpace(text + " " + e.advice)
 }
 
@@ -77,55 +80,72 @@ func (e *Error) Is(target error) bool {
 	}
 }
 
-func (e *Error) transient(o op) bool {
-	switch e.Code {
-	case codes.Unavailable, codes.DeadlineExceeded, codes.Internal, codes.Unknown, codes.Canceled:
-		return !e.unsupported
-	case codes.Aborted:
-		return !o.etag
-	default:
-		// A new project refuses topics until its organization policy is ready.
-		return strings.Contains(e.Message, "retry this operation")
-	}
-}
+var quotaWording = regexp.MustCompile(`(?i)quota exceeded.*per (minute|second)|rate ?limit ?exceeded|exceeded rate limits`)
 
-var (
-	quotaWording      = regexp.MustCompile(`(?i)quota exceeded.*per (minute|second)|rate ?limit ?exceeded`)
-	permissionWording = regexp.MustCompile(`\b(pubsub|iam|monitoring|resourcemanager|serviceusage|bigquery|storage)\.[a-zA-Z]+s\.[a-zA-Z]+\b`)
-)
-
+// classify gives a library's error a code, the next move and the number of attempts that it is worth.
 func (c *Client) classify(ctx context.Context, o op, err error) *Error {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return new(*known)
+	}
 	e := &Error{Method: o.method, Object: o.object, Code: codes.Unavailable, Message: err.Error()}
 	if reply, ok := errors.AsType[*googleapi.Error](err); ok {
 		e.Code, e.Message = restCode(reply), cmp.Or(reply.Message, fmt.Sprintf("HTTP %d", reply.Code))
-	} else if token, ok := errors.AsType[*auth.Error](err); ok && !token.Temporary() {
-		e.Code, e.Message = codes.Unauthenticated, token.Error()
 	} else if s, ok := status.FromError(err); ok {
 		e.Code, e.Message = s.Code(), s.Message()
 	} else if c.Emulated() && ctx.Err() == nil && c.bareEmulator(ctx) {
 		e.Code = codes.Unimplemented
 	}
 	var reason, permission string
-	if details, ok := apierror.FromError(err); ok {
+	// A REST error wraps its parsed details. Parsing that again would take it for a gRPC status, and lose them.
+	details, ok := errors.AsType[*apierror.APIError](err)
+	if !ok {
+		details, ok = apierror.FromError(err)
+	}
+	if ok {
 		reason, permission = details.Reason(), details.Metadata()["permission"]
 	}
 	switch {
 	case e.Code == codes.Unimplemented:
 		e.unsupported = c.Emulated()
-	case e.Code == codes.ResourceExhausted && !strings.Contains(strings.ToLower(e.Message), "quota") && strings.Contains(e.Message, "limit of"):
-		e.Code = codes.FailedPrecondition // a cap on the number of objects, which waiting does not lift
-	case e.Code == codes.ResourceExhausted, e.Code == codes.PermissionDenied && (reason == "RATE_LIMIT_EXCEEDED" || quotaWording.MatchString(e.Message)):
-		e.Code, e.advice = codes.ResourceExhausted, "Lower -parallelism, or set user_project_override and billing_project to use another project's quota."
-	case reason == "SERVICE_DISABLED":
-		e.advice = "Enable the API in the project that the message names, with `gcloud services enable`, then try again."
-	case e.Code == codes.PermissionDenied:
-		e.advice = needs(cmp.Or(permission, permissionWording.FindString(e.Message), o.permission))
-	case e.Code == codes.Unauthenticated:
-		e.advice = "The credentials are wrong or have expired: renew them, for one with `gcloud auth application-default login`."
-	case e.Code == codes.Unavailable && c.Emulated() && strings.Contains(e.Message, "refused"):
-		e.advice = "Is an emulator listening at " + c.config.EmulatorHost + "?"
+	case e.Code == codes.ResourceExhausted && e.capped():
+		e.Code = codes.FailedPrecondition
+	case e.Code == codes.PermissionDenied && (reason == "RATE_LIMIT_EXCEEDED" || quotaWording.MatchString(e.Message)):
+		e.Code = codes.ResourceExhausted
 	}
+	e.advice, e.attempts = c.advise(e, o, reason, permission), c.worth(e, o)
 	return e
+}
+
+// capped tells a limit on the number or size of things, which waiting does not lift, from one on their rate.
+func (e *Error) capped() bool {
+	text := strings.ToLower(e.Message)
+	return !strings.Contains(text, "quota") && (strings.Contains(text, "limit of") || strings.Contains(text, "larger than max"))
+}
+
+// gRPC keeps nothing of a connection's error but its text.
+func untrusted(message string) bool { return strings.Contains(message, "failed to verify certificate") }
+func refused(message string) bool   { return strings.Contains(message, "refused") }
+
+func (c *Client) worth(e *Error, o op) (attempts int) {
+	switch e.Code {
+	case codes.Unavailable, codes.DeadlineExceeded, codes.Internal, codes.Unknown, codes.Canceled:
+		if untrusted(e.Message) {
+			return 1
+		} else if c.Emulated() && refused(e.Message) {
+			return maxRefusals
+		}
+		return maxFaults
+	case codes.Aborted:
+		if !o.etag {
+			return maxFaults
+		}
+	default:
+		// A new project refuses topics until its organization policy is ready.
+		if strings.Contains(e.Message, "retry this operation") {
+			return maxFaults
+		}
+	}
+	return 1
 }
 
 // restCode reads the status of Google's error envelope. BigQuery and Cloud Storage send the HTTP code alone.
@@ -162,39 +182,4 @@ func interrupted(ctx context.Context, o op, last *Error) error {
 		return fmt.Errorf("%s on %s: %w", o.method, o.object, ctx.Err())
 	}
 	return fmt.Errorf("%w, after %s", ctx.Err(), last.Error())
-}
-
-// needs names a permission and a predefined role that has it.
-func needs(permission string) string {
-	service, _, _ := strings.Cut(permission, ".")
-	verb := permission[strings.LastIndex(permission, ".")+1:]
-	reads := verb == "get" || verb == "list"
-	var role string
-	switch {
-	case service == "pubsub" && strings.HasSuffix(verb, "IamPolicy"):
-		role = "pubsub.admin has it; roles/pubsub.editor does not"
-	case service == "pubsub" && verb == "publish":
-		role = "pubsub.publisher has it"
-	case service == "pubsub" && (verb == "consume" || verb == "attachSubscription" || verb == "seek"):
-		role = "pubsub.subscriber has it"
-	case (service == "pubsub" || service == "monitoring") && reads:
-		role = service + ".viewer has it"
-	case service == "pubsub":
-		role = "pubsub.editor has it"
-	case service == "monitoring":
-		role = "monitoring.alertPolicyEditor has it"
-	case service == "resourcemanager":
-		role = "browser has it"
-	case service == "bigquery":
-		role = "bigquery.dataOwner has it"
-	case service == "storage":
-		role = "storage.admin has it"
-	case verb == "actAs":
-		role = "iam.serviceAccountUser has it"
-	case service == "serviceusage":
-		role = "serviceusage.serviceUsageAdmin has it"
-	default:
-		return "The caller needs the permission " + permission + "."
-	}
-	return "The caller needs the permission " + permission + " (roles/" + role + ")."
 }
