@@ -71,10 +71,10 @@ func (e *Engine) projectNumber(ctx context.Context, s pipeline.Spec) (string, er
 		return s.ProjectNumber, nil
 	}
 	number, err := e.client.ProjectNumber(ctx, s.Subscription.Project)
-	if err != nil && !errors.Is(err, pipeline.ErrUnsupported) {
+	if errors.Is(err, gcp.ErrDenied) {
 		return "", fmt.Errorf("the service agent's name needs the project's number, which project_number can give without a look-up: %w", err)
 	}
-	return number, nil
+	return number, except(err, pipeline.ErrUnsupported)
 }
 
 // Observe reads the parts of a pipeline as they are now, for a decision at plan time.
