@@ -3,6 +3,8 @@ package provider
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -34,17 +36,22 @@ func addFailure(ctx context.Context, diags *diag.Diagnostics, action, object str
 }
 
 // addFindings warns of what a plan cannot repair, and returns the drift, which it can.
+// Terraform shows one of the warnings that share a summary, so each summary is used once.
 func addFindings(diags *diag.Diagnostics, object string, findings []finding.Finding) finding.Drift {
 	drift, warnings := finding.Split(findings)
+	details := map[finding.Code][]string{}
 	for _, f := range warnings {
-		diags.AddWarning(string(f.Code)+": "+object, f.Message+"\n\nApply does not change this. To fix it:\n\n  "+f.Fix)
+		details[f.Code] = append(details[f.Code], f.Message+"\n\nApply does not change this. To fix it:\n\n  "+f.Fix)
+	}
+	for _, code := range slices.Sorted(maps.Keys(details)) {
+		diags.AddWarning(string(code)+": "+object, strings.Join(details[code], "\n\n"))
 	}
 	return finding.Lines(drift)
 }
 
 // addWarnings reports what was skipped or left in place.
 func addWarnings(diags *diag.Diagnostics, object string, warnings []string) {
-	for _, warning := range warnings {
-		diags.AddWarning("Left undone for "+object, warning)
+	if len(warnings) > 0 {
+		diags.AddWarning("Left undone for "+object, strings.Join(warnings, "\n\n"))
 	}
 }
