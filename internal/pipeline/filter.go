@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // ReplayTargetAttribute marks a replayed message with the ReplayTarget of the one subscription that it is meant for.
@@ -43,6 +45,7 @@ func (s Subscription) SplitFilter() (filter string, isolatesReplays bool) {
 var filterToken = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[\w-]+|\S`)
 
 // SameFilter ignores white space outside quotes, so that laying a filter out anew never rebuilds a subscription.
+// Nor does the composition of accents count: Terraform turns every string into its NFC form.
 func SameFilter(a, b string) bool {
-	return a == b || slices.Equal(filterToken.FindAllString(a, -1), filterToken.FindAllString(b, -1))
+	return a == b || slices.Equal(filterToken.FindAllString(norm.NFC.String(a), -1), filterToken.FindAllString(norm.NFC.String(b), -1))
 }
