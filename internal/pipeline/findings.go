@@ -105,13 +105,13 @@ func (j *judge) source() {
 			"The subscription %s does not exist, so nothing published meanwhile reaches its consumers.", name)
 		return
 	case source.Detached:
-		j.report(finding.SubscriptionDetached, finding.Error, j.Subscription, rebuildable, remakeFix,
+		j.report(finding.SubscriptionDetached, finding.Error, j.Subscription, rebuildable, j.remakeFix(),
 			"%s was detached from its topic: its backlog is gone and it receives nothing. Only a new subscription of that name will.", name)
 	case source.Topic.IsZero():
-		j.report(finding.SubscriptionOrphaned, finding.Error, j.Subscription, rebuildable, remakeFix,
+		j.report(finding.SubscriptionOrphaned, finding.Error, j.Subscription, rebuildable, j.remakeFix(),
 			"The topic of %s was deleted, so it receives nothing, even from a new topic of the same name. It has to be made anew, once it is empty.", name)
 	case source.Topic != j.Topic && !j.Topic.IsZero():
-		j.report(finding.SubscriptionTopicChanged, finding.Error, j.Subscription, rebuildable, remakeFix,
+		j.report(finding.SubscriptionTopicChanged, finding.Error, j.Subscription, rebuildable, j.remakeFix(),
 			"%s reads %s, so it receives nothing from %s.", name, j.name(source.Topic), j.name(j.Topic))
 	}
 	j.export(source)

@@ -86,7 +86,7 @@ func (s Spec) policyFix() string {
 func (j *judge) chainFix() string {
 	reader := j.seen.DeadLetterSubscription.Value
 	if j.Agent() == "" || reader != nil && !reader.Reads(j.DeadLetterTopic) {
-		return command("deadletter", "adopt", "--project", j.Subscription.Project, j.Subscription.ID)
+		return j.adoptFix()
 	}
 	var commands []string
 	if j.seen.DeadLetterTopic.Absent() {
@@ -119,5 +119,15 @@ func (j *judge) loopFix(loop []Ref) string {
 
 const applyAgainFix = "Apply the pipeline's configuration again."
 
-const remakeFix = "Let its consumers empty it, then delete it and create it again on a live topic. " +
-	"Applying it as a deadletter_pipeline does this and keeps its IAM members."
+// remakeFix is a sentence, since no command should delete a subscription unchecked.
+func (j *judge) remakeFix() string {
+	const fix = "Once it is empty, delete it and create it again on a live topic. "
+	if j.view.Declared {
+		return fix + "A pipeline that manages it and its topic does so, and keeps its IAM members."
+	}
+	return fix + "This prints a pipeline that does so and keeps its settings and IAM members: " + j.adoptFix()
+}
+
+func (s Spec) adoptFix() string {
+	return command("deadletter", "adopt", "--project", s.Subscription.Project, s.Subscription.ID)
+}

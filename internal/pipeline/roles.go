@@ -1,6 +1,9 @@
 package pipeline
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // The roles that we grant.
 const (
@@ -11,19 +14,42 @@ const (
 	roleBucketReader  = "roles/storage.legacyBucketReader"
 )
 
+// The other predefined roles that hold pubsub.topics.publish, pubsub.subscriptions.consume or both, as Google's
+// index of Pub/Sub permissions had them in October 2026. roles/pubsub.serviceAgent, despite its name, holds neither.
+const (
+	publishAndConsume = `admin owner writer editor pubsub.admin pubsub.editor
+		composer.worker iam.dataScientist iam.devOps run.sourceDeveloper storagetransfer.transferAgent
+		cloudtpu.serviceAgent composer.serviceAgent containeranalysis.ServiceAgent dataflow.serviceAgent
+		dialogflow.serviceAgent dlp.serviceAgent eventarc.serviceAgent healthcare.serviceAgent integrations.serviceAgent
+		kuberun.eventsDataPlaneServiceAgent spectrumsas.serviceAgent storagetransfer.serviceAgent visionai.serviceAgent `
+	publishOnly = `cloudbuild.builds.builder firebaserules.system
+		artifactregistry.serviceAgent batch.serviceAgent cloudasset.serviceAgent cloudbuild.serviceAgent
+		clouddeploy.serviceAgent clouddeploymentmanager.serviceAgent cloudiot.serviceAgent cloudscheduler.serviceAgent
+		contactcenterinsights.serviceAgent container.serviceAgent containerregistry.ServiceAgent
+		contentwarehouse.serviceAgent datastream.serviceAgent devicerun.serviceAgent firebasedatabase.serviceAgent
+		genomics.serviceAgent lifesciences.serviceAgent mediaasset.serviceAgent pubsublite.serviceAgent
+		securitycenter.notificationServiceAgent securitycenter.securityResponseServiceAgent sourcerepo.serviceAgent
+		transcoder.serviceAgent`
+	consumeOnly = `cloudfunctions.serviceAgent securedlandingzone.serviceAgent`
+)
+
 // standsIn reports whether a predefined role holds the permission for which we grant another.
-// roles/pubsub.serviceAgent, despite its name, holds none of them.
 func standsIn(role, granted string) bool {
-	var others []string
+	var others string
 	switch granted {
-	case rolePublisher, roleSubscriber:
-		others = []string{"roles/pubsub.editor", "roles/pubsub.admin", "roles/editor", "roles/owner"}
+	case role:
+		return true
+	case rolePublisher:
+		others = publishAndConsume + publishOnly
+	case roleSubscriber:
+		others = publishAndConsume + consumeOnly
 	case roleDataEditor:
-		others = []string{"roles/bigquery.dataOwner", "roles/bigquery.admin"}
+		others = "bigquery.dataOwner bigquery.admin"
 	case roleObjectCreator:
-		others = []string{"roles/storage.objectUser", "roles/storage.objectAdmin", "roles/storage.admin"}
+		others = "storage.objectUser storage.objectAdmin storage.admin"
 	case roleBucketReader:
-		others = []string{"roles/storage.legacyBucketWriter", "roles/storage.legacyBucketOwner", "roles/storage.admin"}
+		others = "storage.legacyBucketWriter storage.legacyBucketOwner storage.admin"
 	}
-	return role == granted || slices.Contains(others, role)
+	name, predefined := strings.CutPrefix(role, "roles/")
+	return predefined && slices.Contains(strings.Fields(others), name)
 }

@@ -21,7 +21,7 @@ const readersAtOnce = 16
 func Discover(ctx context.Context, from Source, name pipeline.Ref, projectNumber string, scope Scope) (pipeline.Spec, pipeline.Observed, error) {
 	source, err := from.Subscription(ctx, name)
 	if errors.Is(err, gcp.ErrNotFound) {
-		err = fmt.Errorf("the subscription %s does not exist (%w): check its name and project", name, gcp.ErrNotFound)
+		err = NoSuchSubscription(name)
 	}
 	if err != nil {
 		return pipeline.Spec{}, pipeline.Observed{}, err
@@ -52,6 +52,11 @@ func Discover(ctx context.Context, from Source, name pipeline.Ref, projectNumber
 		judgeGrants(gctx, g, from, withoutArchive, false, &o)
 	}
 	return spec, o, g.Wait()
+}
+
+// NoSuchSubscription is the error for a subscription that a user named and that does not exist.
+func NoSuchSubscription(name pipeline.Ref) error {
+	return fmt.Errorf("the subscription %s does not exist (%w): check its name and project", name, gcp.ErrNotFound)
 }
 
 // findReader names the dead-letter subscription. With an error, it returns the default name.
