@@ -57,7 +57,9 @@ well, 1 after an error or a refusal, and 2 when there are findings.`,
 		return fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())
 	})
 
+	root.AddCommand(newAdoptCommand())
 	root.AddCommand(newAuditCommand())
+	root.AddCommand(newEjectCommand())
 	root.AddCommand(newSandboxCommand())
 	root.AddCommand(newVersionCommand())
 	return root

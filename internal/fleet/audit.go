@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,23 @@ type Chain struct {
 	Findings []finding.Finding
 }
 
+func (c Chain) source() *pipeline.Subscription { return c.Observed.Subscription.Value }
+
+// needsRebuild reports whether the subscription is orphaned, detached or half-way through a rebuild.
+func (c Chain) needsRebuild() bool {
+	holding := c.Observed.Holding.Value
+	return !c.source().Reads(c.source().Topic) || holding != nil && holding.Holding()
+}
+
+// Report is the findings as an audit lists them.
+func (c Chain) Report() finding.Report {
+	report, name := make(finding.Report, len(c.Findings)), c.Spec.Subscription.String()
+	for i, f := range c.Findings {
+		report[i] = finding.Entry{Subscription: name, Finding: f}
+	}
+	return report
+}
+
 // Audit is what is wrong in some projects.
 type Audit struct {
 	// Projects are the ids of those that were read, and Subscriptions is how many they hold.
@@ -42,7 +60,10 @@ func RunAudit(ctx context.Context, client *gcp.Client, projects []string, progre
 	}
 	s := newSurvey(client)
 	failures := s.list(ctx, ids)
-	chains, err := s.chains(ctx, s.listed, reconcile.Scope{Grants: true}, progress)
+	chains, err := s.discover(ctx, s.listed, reconcile.Scope{Grants: true}, progress)
+	if err == nil {
+		err = s.judge(ctx, chains)
+	}
 	if err != nil {
 		return Audit{}, err
 	}
@@ -74,30 +95,27 @@ func report(chains []Chain) finding.Report {
 	}
 	var all finding.Report
 	for _, chain := range chains {
-		name := chain.Spec.Subscription.String()
-		if said[name] && chain.Observed.Subscription.Value.DeadLetter == nil {
-			continue
-		}
-		for _, f := range chain.Findings {
-			all = append(all, finding.Entry{Subscription: name, Finding: f})
+		if !said[chain.Spec.Subscription.String()] || chain.source().DeadLetter != nil {
+			all = append(all, chain.Report()...)
 		}
 	}
 	return all
 }
 
-// chains discovers and judges listed subscriptions.
-func (s *survey) chains(ctx context.Context, subs []*pipeline.Subscription, scope reconcile.Scope, progress Progress) ([]Chain, error) {
+// discover finds the pipeline around each subscription.
+func (s *survey) discover(ctx context.Context, subs []*pipeline.Subscription, scope reconcile.Scope, progress Progress) ([]Chain, error) {
 	chains := make([]Chain, len(subs))
 	var mu sync.Mutex
 	done := 0
 	g, gctx := errgroup.WithContext(ctx)
 	g.SetLimit(readsAtOnce)
 	for i, sub := range subs {
-		g.Go(func() (err error) {
-			if err := gctx.Err(); err != nil {
+		g.Go(func() error {
+			number, err := s.client.ProjectNumber(gctx, sub.Name.Project)
+			if err := cmp.Or(gctx.Err(), unlessLasting(err)); err != nil {
 				return err
 			}
-			chains[i].Spec, chains[i].Observed, err = reconcile.Discover(gctx, lens{s, sub.Name}, sub.Name, s.projects[sub.Name.Project].number, scope)
+			chains[i].Spec, chains[i].Observed, err = reconcile.Discover(gctx, lens{s, sub.Name}, sub.Name, number, scope)
 			chains[i].Observed.Subscription.Value = sub // the listing's copy, so that the other can be freed
 			mu.Lock()
 			defer mu.Unlock()
@@ -107,12 +125,10 @@ func (s *survey) chains(ctx context.Context, subs []*pipeline.Subscription, scop
 			return err
 		})
 	}
-	if err := g.Wait(); err != nil {
-		return nil, err
-	}
-	return chains, s.judge(ctx, chains)
+	return chains, g.Wait()
 }
 
+// judge fills in the findings.
 func (s *survey) judge(ctx context.Context, chains []Chain) error {
 	graph, err := s.graph(ctx)
 	if err != nil {
@@ -120,7 +136,7 @@ func (s *survey) judge(ctx context.Context, chains []Chain) error {
 	}
 	for i := range chains {
 		chain := &chains[i]
-		source := chain.Observed.Subscription.Value
+		source := chain.source()
 		chain.Observed.Loop = graph.loop(source)
 		view := pipeline.View{ReadsDeadLetters: s.readsDeadLetters(source), Shared: s.forwarders[chain.Spec.DeadLetterTopic] > 1}
 		if source.DeadLetter != nil {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/deadletter/terraform-provider-deadletter/internal/gcp"
 	"github.com/deadletter/terraform-provider-deadletter/internal/pipeline"
 )
@@ -12,6 +14,7 @@ import (
 // readers are the subscriptions of a dead-letter topic, indexed so that no pipeline has to look at them all.
 type readers struct {
 	all     []*pipeline.Subscription
+	has     map[pipeline.Ref]bool
 	byOwner map[string][]pipeline.Ref // by the value of the owner label
 	byID    map[string][]pipeline.Ref // by the id of a subscription that the filter names
 	// anyone has the best reader for a pipeline with none of its own, and one that could not be read.
@@ -34,32 +37,41 @@ func (s *survey) readersOf(ctx context.Context, topic pipeline.Ref) (*readers, e
 		if err = s.tolerate(ctx, err); err != nil && (len(known) == 0 || !gcp.Lasting(err)) {
 			return nil, err
 		}
-		known = slices.Clone(known)
-		var unread []pipeline.Ref
-		for _, name := range names {
-			if s.projects[name.Project] != nil {
-				continue
-			}
-			switch sub, err := s.Subscription(ctx, name); {
-			case err == nil:
-				known = append(known, &sub)
-			case !gcp.Lasting(err):
-				return nil, err
-			case !errors.Is(err, gcp.ErrNotFound):
-				unread = []pipeline.Ref{name}
-			}
-		}
-		r := newReaders(topic, known)
-		r.anyone = append(r.anyone, unread...)
-		return r, nil
+		others, unread, err := s.readUnlisted(ctx, names)
+		r := newReaders(topic, slices.Concat(known, others))
+		r.anyone = append(r.anyone, unread[:min(len(unread), 1)]...)
+		return r, err
 	})
 }
 
+// readUnlisted reads those of the subscriptions that are in no listed project, and names the ones that are refused.
+func (s *survey) readUnlisted(ctx context.Context, names []pipeline.Ref) (found []*pipeline.Subscription, unread []pipeline.Ref, err error) {
+	names = slices.DeleteFunc(names, func(name pipeline.Ref) bool { return s.projects[name.Project] != nil })
+	subs, failures := make([]pipeline.Subscription, len(names)), make([]error, len(names))
+	var g errgroup.Group
+	g.SetLimit(readsAtOnce)
+	for i, name := range names {
+		g.Go(func() error {
+			subs[i], failures[i] = s.Subscription(ctx, name)
+			return unlessLasting(failures[i])
+		})
+	}
+	err = g.Wait()
+	for i, failure := range failures {
+		if failure == nil {
+			found = append(found, &subs[i])
+		} else if !errors.Is(failure, gcp.ErrNotFound) {
+			unread = append(unread, names[i])
+		}
+	}
+	return found, unread, err
+}
+
 func newReaders(topic pipeline.Ref, all []*pipeline.Subscription) *readers {
-	r := &readers{all: all, byOwner: map[string][]pipeline.Ref{}, byID: map[string][]pipeline.Ref{}}
+	r := &readers{all: all, has: map[pipeline.Ref]bool{}, byOwner: map[string][]pipeline.Ref{}, byID: map[string][]pipeline.Ref{}}
 	candidates := make([]pipeline.Subscription, len(all))
 	for i, sub := range all {
-		candidates[i], r.forward = *sub, r.forward || sub.DeadLetter != nil
+		candidates[i], r.has[sub.Name], r.forward = *sub, true, r.forward || sub.DeadLetter != nil
 		if owner := sub.Labels[pipeline.OwnerLabel]; owner != "" {
 			r.byOwner[owner] = append(r.byOwner[owner], sub.Name)
 		}
@@ -86,8 +98,8 @@ func (l lens) TopicSubscriptions(ctx context.Context, topic pipeline.Ref) ([]pip
 		return nil, err
 	}
 	names := slices.Concat(r.byOwner[pipeline.Owner(l.source)], r.byID[l.source.ID], r.anyone)
-	if usual := l.subscriptions[pipeline.DefaultDeadLetterSubscription(l.source, topic)]; usual != nil {
-		names = append(names, usual.Name)
+	if usual := pipeline.DefaultDeadLetterSubscription(l.source, topic); r.has[usual] {
+		names = append(names, usual)
 	}
 	return names, nil
 }

@@ -44,7 +44,6 @@ type survey struct {
 
 type project struct {
 	id     string
-	number string                          // empty if it may not be looked up
 	topics map[pipeline.Ref]pipeline.Topic // nil if they may not be listed
 }
 
@@ -107,9 +106,6 @@ func listProject(ctx context.Context, client *gcp.Client, id string) (*project, 
 		return nil, nil, err
 	}
 	p := &project{id: id}
-	if p.number, err = client.ProjectNumber(ctx, id); err != nil && !gcp.Lasting(err) {
-		return nil, nil, err
-	}
 	topics, err := client.Topics(ctx, id)
 	if gcp.Lasting(err) {
 		return p, subscriptions, nil
