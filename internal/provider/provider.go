@@ -101,11 +101,16 @@ func (p *deadletterProvider) Resources(context.Context) []func() resource.Resour
 }
 
 func (p *deadletterProvider) DataSources(context.Context) []func() datasource.DataSource {
-	return []func() datasource.DataSource{}
+	return []func() datasource.DataSource{
+		newAuditDataSource,
+		newPipelineDataSource,
+	}
 }
 
 func (p *deadletterProvider) ListResources(context.Context) []func() list.ListResource {
-	return []func() list.ListResource{}
+	return []func() list.ListResource{
+		newPipelineList,
+	}
 }
 
 func (p *deadletterProvider) Actions(context.Context) []func() action.Action {
