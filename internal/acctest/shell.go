@@ -1,0 +1,15 @@
+package acctest
+
+import (
+	"path/filepath"
+	"slices"
+)
+
+// Shell runs a script as if it were pasted into sh, in the program's environment and with the program on the path.
+// It stops at the first line that fails.
+func (p *Program) Shell(script string) Result {
+	p.t.Helper()
+	shell := *p
+	shell.path, shell.env = "/bin/sh", append(slices.Clone(p.env), "PROGRAM_DIR="+filepath.Dir(p.path))
+	return shell.Run("-ec", "PATH=$PROGRAM_DIR:$PATH\n"+script)
+}
