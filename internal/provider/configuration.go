@@ -13,6 +13,7 @@ import (
 	"github.com/deadletter/terraform-provider-deadletter/internal/gcp"
 	"github.com/deadletter/terraform-provider-deadletter/internal/pipeline"
 	"github.com/deadletter/terraform-provider-deadletter/internal/reconcile"
+	"github.com/deadletter/terraform-provider-deadletter/internal/rocketmq/alicloud"
 )
 
 // configuration is the configured provider, shared by all its resources for one Terraform command.
@@ -20,6 +21,7 @@ type configuration struct {
 	client        *gcp.Client
 	engine        *reconcile.Engine
 	defaultLabels pipeline.Labels
+	alicloud      *alicloud.Client // nil while its settings are unknown
 
 	// A provider argument can be unknown at plan time. While connectionUnknown is set no call may be made:
 	// it could go to another server, or under another identity, than the apply's.

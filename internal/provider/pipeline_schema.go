@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 
-	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 )
@@ -15,10 +14,7 @@ func pipelineSchema(ctx context.Context) schema.Schema {
 	maps.Copy(attributes, ownershipArguments())
 	maps.Copy(attributes, computedAttributes())
 	blocks := pipelineBlocks()
-	blocks["timeouts"] = timeouts.Block(ctx, timeouts.Opts{
-		Create: true, Read: true, Update: true, Delete: true,
-		CreateDescription: "Default `20m`.", ReadDescription: "Default `20m`.", UpdateDescription: "Default `20m`.", DeleteDescription: "Default `20m`.",
-	})
+	blocks["timeouts"] = timeoutsBlock(ctx)
 	return schema.Schema{
 		MarkdownDescription: "A Pub/Sub subscription with a dead-letter setup that works: the topic, the subscription with its retries, " +
 			"the dead-letter topic and its subscription, and both grants for the service agent.",

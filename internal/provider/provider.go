@@ -42,6 +42,7 @@ type providerModel struct {
 	DefaultLabels       types.Map    `tfsdk:"default_labels"`
 	PubSubEndpoint      types.String `tfsdk:"pubsub_endpoint"`
 	EmulatorHost        types.String `tfsdk:"emulator_host"`
+	Alicloud            types.List   `tfsdk:"alicloud"`
 }
 
 func (p *deadletterProvider) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
@@ -57,6 +58,7 @@ func (p *deadletterProvider) Schema(_ context.Context, _ provider.SchemaRequest,
 	}
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Builds, checks and repairs dead-letter pipelines on Google Pub/Sub and ApsaraMQ for RocketMQ.",
+		Blocks:              map[string]schema.Block{"alicloud": alicloudBlock()},
 		Attributes: map[string]schema.Attribute{
 			"project": text("The default Google project, by id or number. " +
 				"Also `GOOGLE_PROJECT`, `GOOGLE_CLOUD_PROJECT`, `GCLOUD_PROJECT` or `CLOUDSDK_CORE_PROJECT`."),
@@ -91,12 +93,16 @@ func (p *deadletterProvider) Configure(ctx context.Context, req provider.Configu
 		return
 	}
 	s := newConfiguration(config, p.version, &resp.Diagnostics)
+	if s != nil {
+		s.useAlicloud(ctx, config, p.version, &resp.Diagnostics)
+	}
 	resp.ResourceData, resp.DataSourceData, resp.ListResourceData, resp.ActionData = s, s, s, s
 }
 
 func (p *deadletterProvider) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
 		newPipelineResource,
+		newRocketMQResource,
 	}
 }
 

@@ -1,8 +1,10 @@
 package provider
 
 import (
+	"context"
 	"time"
 
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -48,6 +50,13 @@ func optionalBlock(description string, attributes map[string]schema.Attribute, b
 		NestedObject:        schema.NestedBlockObject{Attributes: attributes, Blocks: blocks},
 		Validators:          []validator.List{listvalidator.SizeAtMost(1)},
 	}
+}
+
+func timeoutsBlock(ctx context.Context) schema.Block {
+	return timeouts.Block(ctx, timeouts.Opts{
+		Create: true, Read: true, Update: true, Delete: true,
+		CreateDescription: "Default `20m`.", ReadDescription: "Default `20m`.", UpdateDescription: "Default `20m`.", DeleteDescription: "Default `20m`.",
+	})
 }
 
 func driftAttribute() schema.ListAttribute {

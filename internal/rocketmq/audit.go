@@ -104,7 +104,7 @@ func (a audit) onlyReadsDeadLetters(group Group) bool {
 	}
 	topics := a.sources[group.Name]
 	return len(topics) > 0 && !slices.ContainsFunc(topics, func(topic string) bool {
-		return !a.targets[topic] && !(owner.IsPipeline() && group.Mark().Reads(topic))
+		return !a.targets[topic] && !group.Mark().Reads(topic)
 	})
 }
 

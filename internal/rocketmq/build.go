@@ -41,13 +41,23 @@ func (s Spec) Taken(part Part, object Object) error {
 	return fmt.Errorf("%s already exists, and %s. %s", part, whose, leaveAlone(part))
 }
 
+// Outrun is Taken while the dead-letter topic does not exist: a pipeline that has won the source topic may be about
+// to make the same default one.
+func (s Spec) Outrun(part Part, object Object) error {
+	err := s.Taken(part, object)
+	if part.Role == SourceTopic && object.Mark().Owner.IsPipeline() && s.ManageDeadLetterTopic && s.DeadLetterTopic == DefaultDeadLetterTopic(s.Topic) {
+		return fmt.Errorf("%w\nTo share %s as well, add:\n\n  %s = false", err, s.Part(DeadLetterTopic), DeadLetterTopic.ManageArgument())
+	}
+	return err
+}
+
 func leaveAlone(part Part) string {
 	if part.Role == SourceGroup {
 		return "Choose another consumer_group."
 	}
 	instead := ""
-	if part.Type != "" && part.Type != Normal {
-		instead = " in place of " + part.Role.TypeArgument()
+	if part.Role.IsTopic() {
+		instead = " (and removing any " + part.Role.TypeArgument() + ")"
 	}
 	return fmt.Sprintf("Choose another %s, or share this one by adding this line%s:\n\n  %s = false\n", part.Role, instead, part.Role.ManageArgument())
 }
@@ -55,12 +65,15 @@ func leaveAlone(part Part) string {
 // Obstacles says everything that stands in the way of the change, before anything is written.
 func (c Change) Obstacles(o Observed) error {
 	s := c.Desired
-	if group, ok := o.Groups[s.Group]; ok && !c.mayTake(s.Part(SourceGroup), group.Object) {
-		return s.Taken(s.Part(SourceGroup), group.Object)
-	}
-	var errs []error
+	errs := []error{c.Conflicts(o)}
 	for _, part := range s.Parts() {
-		errs = append(errs, c.obstacle(part, o))
+		switch _, exists := o.Object(part); {
+		case !exists && !part.Managed && c.needs(part, o):
+			errs = append(errs, fmt.Errorf("%s does not exist, and %s is false. Create it first (with depends_on, if this configuration makes it), or set %[2]s = true",
+				part, part.Role.ManageArgument()))
+		case !exists && part.Role.IsTopic():
+			errs = append(errs, CheckTopicLength(part.Name, o.Instance))
+		}
 	}
 	if unknown := s.unknownContactGroups(o); len(unknown) > 0 && (c.Prior == nil || !slices.Equal(c.Prior.ContactGroups, s.ContactGroups)) {
 		errs = append(errs, fmt.Errorf("CloudMonitor has no contact group named %q, so alerts would reach nobody. Create it, or correct alert.contact_groups", unknown[0]))
@@ -71,25 +84,36 @@ func (c Change) Obstacles(o Observed) error {
 	return errors.Join(errs...)
 }
 
-func (c Change) obstacle(part Part, o Observed) error {
-	object, exists := o.Object(part)
-	topic := o.Topics[part.Name]
-	switch {
-	case !exists && !part.Managed && c.needs(part, o):
-		return fmt.Errorf("%s does not exist, and %s is false. Create it first (with depends_on, if this configuration makes it), or set %[2]s = true",
-			part, part.Role.ManageArgument())
-	case !exists && part.Role.IsTopic():
-		return CheckTopicLength(part.Name, o.Instance)
-	case !exists:
-		return nil
-	case part.Role == DeadLetterTopic && !topic.Type.HoldsDeadLetters():
-		return fmt.Errorf("%s is of type %q, which cannot hold dead letters. Set dead_letter_topic to a NORMAL or FIFO topic", part, topic.Type)
-	case part.Managed && !c.mayTake(part, object):
-		return c.Desired.Taken(part, object)
-	case part.Type != "" && part.Type != topic.Type:
-		return TypeIsFixed(part, topic.Type)
+// Conflicts are the obstacles that lie in objects which exist, and which a plan can therefore foresee.
+func (c Change) Conflicts(o Observed) error {
+	s := c.Desired
+	if group, ok := o.Groups[s.Group]; ok && !c.mayTake(s.Part(SourceGroup), group.Object) {
+		return s.Taken(s.Part(SourceGroup), group.Object)
 	}
-	return nil
+	var errs []error
+	for _, part := range s.Parts() {
+		actual := o.Topics[part.Name].Type
+		switch object, exists := o.Object(part); {
+		case !exists:
+		case part.Role == DeadLetterTopic && !actual.HoldsDeadLetters():
+			errs = append(errs, fmt.Errorf("%s is of type %q, which cannot hold dead letters. Set dead_letter_topic to a NORMAL or FIFO topic", part, actual))
+		case part.Role == SourceTopic && part.Managed && !c.mayTake(part, object) && o.Topics[s.DeadLetterTopic].Name == "":
+			errs = append(errs, s.Outrun(part, object))
+		case part.Managed && !c.mayTake(part, object):
+			errs = append(errs, s.Taken(part, object))
+		case part.Type != "" && part.Type != actual:
+			errs = append(errs, TypeIsFixed(part, actual))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Claims reports whether an update manages a part that it did not manage before.
+func (c Change) Claims() bool {
+	return slices.ContainsFunc(c.Desired.Parts(), func(part Part) bool {
+		was, _ := c.Prior.Find(part)
+		return part.Managed && !was.Managed
+	})
 }
 
 // TypeIsFixed is the refusal to give an existing topic another message type.

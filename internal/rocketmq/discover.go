@@ -45,7 +45,8 @@ func (c Census) sourceTopics(source Group) []string {
 	if topic := c.markedTopic(source); topic != "" {
 		return []string{topic}
 	}
-	return c.Reads[source.Name]
+	// A consumer also subscribes to RocketMQ's own retry topic.
+	return slices.DeleteFunc(slices.Clone(c.Reads[source.Name]), func(name string) bool { return CheckName(SourceTopic, name) != nil })
 }
 
 func (c Census) markedTopic(group Group) string {
@@ -85,7 +86,7 @@ func (c Census) reader(s Spec, o Observed) string {
 	for _, group := range c.Groups {
 		owner := group.Mark().Owner
 		switch {
-		case group.Name == s.Group:
+		case group.Name == s.Group || CheckName(Reader, group.Name) != nil:
 		case owner == s.Owner() && c.reads(group, s.DeadLetterTopic):
 			own = slices.Insert(own, 0, group.Name)
 		case owner == s.Owner():

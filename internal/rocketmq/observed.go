@@ -71,6 +71,19 @@ func (o Observed) Object(part Part) (Object, bool) {
 	return group.Object, ok
 }
 
+// Vacate changes o to what will be observed once a part's pipeline has been destroyed. A kept topic is then free.
+func (o Observed) Vacate(part Part, kept bool) {
+	switch topic, exists := o.Topics[part.Name]; {
+	case !part.Role.IsTopic():
+		delete(o.Groups, part.Name)
+	case exists && kept:
+		topic.Remark = Mark{Owner: Free}.In(topic.Remark)
+		o.Topics[part.Name] = topic
+	default:
+		delete(o.Topics, part.Name)
+	}
+}
+
 // foreign reports whether another pipeline has marked the part.
 func (s Spec) foreign(part Part, o Observed) bool {
 	object, _ := o.Object(part)

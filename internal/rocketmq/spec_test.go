@@ -56,7 +56,7 @@ func TestParseReference(t *testing.T) {
 }
 
 func TestWindow(t *testing.T) {
-	for policy, seconds := range map[Policy]time.Duration{
+	for policy, seconds := range map[Policy]float64{
 		{Schedule: Stepped}:                                          0,
 		{Schedule: Stepped, MaxRetries: 3}:                           100,
 		{Schedule: Stepped, MaxRetries: 16}:                          17140,
@@ -64,7 +64,7 @@ func TestWindow(t *testing.T) {
 		{Schedule: Fixed, MaxRetries: 16}:                            48,
 		{Schedule: Fixed, MaxRetries: 5, Interval: 20 * time.Second}: 100,
 	} {
-		if got := policy.Window(); got != seconds*time.Second {
+		if got := policy.Window(); got.Seconds() != seconds {
 			t.Errorf("%s: got %s", policy, got)
 		}
 	}

@@ -13,10 +13,10 @@ func (p Policy) Window() time.Duration {
 	if p.Schedule == Fixed {
 		return time.Duration(p.MaxRetries) * cmp.Or(p.Interval, defaultInterval)
 	}
-	seconds := [...]time.Duration{10, 30, 60, 120, 180, 240, 300, 360, 420, 480, 540, 600, 1200, 1800, 3600, 7200}
-	var sum time.Duration
+	seconds := [...]int{10, 30, 60, 120, 180, 240, 300, 360, 420, 480, 540, 600, 1200, 1800, 3600, 7200}
+	var sum int
 	for retry := range p.MaxRetries {
-		sum += seconds[min(retry, len(seconds)-1)] * time.Second
+		sum += seconds[min(retry, len(seconds)-1)]
 	}
-	return sum
+	return time.Duration(sum) * time.Second
 }

@@ -74,9 +74,9 @@ func (w *world) editRules(f func(*apsara.Rule)) {
 	})
 }
 
-func (w *world) group(name string) (group apsara.Group) {
+func (w *world) source() (group apsara.Group) {
 	w.t.Helper()
-	w.edit(func(in *apsara.Instance) { group = *in.Groups[name] })
+	w.edit(func(in *apsara.Instance) { group = *in.Groups["billing"] })
 	return group
 }
 

@@ -1,6 +1,7 @@
 package alicloud
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -38,7 +39,7 @@ func (w wireCondition) condition() rocketmq.Condition {
 
 type wireRule struct {
 	RuleID, RuleName, Namespace, MetricName  string
-	Resources, ContactGroups                 string
+	Resources, Dimensions, ContactGroups     string
 	Webhook, EffectiveInterval, NoDataPolicy string
 	SilenceTime                              scalar
 	EnableState                              scalar
@@ -48,7 +49,7 @@ type wireRule struct {
 
 func (w wireRule) rule() rocketmq.Rule {
 	rule := rocketmq.Rule{
-		ID: w.RuleID, Name: w.RuleName, Namespace: w.Namespace, Metric: w.MetricName, Watches: parseResources(w.Resources),
+		ID: w.RuleID, Name: w.RuleName, Namespace: w.Namespace, Metric: w.MetricName, Watches: parseResources(cmp.Or(w.Resources, w.Dimensions)),
 		Critical: w.Escalations.Critical.condition(), Enabled: w.EnableState != "false",
 		Extras: rocketmq.RuleExtras{
 			Webhook: w.Webhook, EffectiveInterval: w.EffectiveInterval, NoDataPolicy: w.NoDataPolicy,

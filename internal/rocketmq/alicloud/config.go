@@ -56,7 +56,10 @@ func (c Config) WithEnvironment(getenv func(string) string) Config {
 	fill(&c.SecretKey, "ALICLOUD_SECRET_KEY", "ALIBABA_CLOUD_ACCESS_KEY_SECRET", "ALIBABACLOUD_ACCESS_KEY_SECRET")
 	fill(&c.SecurityToken, "ALICLOUD_SECURITY_TOKEN", "ALIBABA_CLOUD_SECURITY_TOKEN", "ALIBABACLOUD_SECURITY_TOKEN")
 	fill(&c.Profile, "ALICLOUD_PROFILE", "ALIBABA_CLOUD_PROFILE")
-	fill(&c.SharedCredentialsFile, "ALICLOUD_SHARED_CREDENTIALS_FILE", "ALIBABA_CLOUD_CREDENTIALS_FILE")
+	fill(&c.SharedCredentialsFile, "ALICLOUD_SHARED_CREDENTIALS_FILE")
+	if c.Profile != "" { // without one, the library's own chain reads this variable as an INI file
+		fill(&c.SharedCredentialsFile, "ALIBABA_CLOUD_CREDENTIALS_FILE")
+	}
 	fill(&c.ECSRoleName, "ALICLOUD_ECS_ROLE_NAME", "ALIBABA_CLOUD_ECS_METADATA")
 	fill(&c.CredentialsURI, "ALICLOUD_CREDENTIALS_URI", "ALIBABA_CLOUD_CREDENTIALS_URI")
 	fill(&c.OIDC.ProviderARN, "ALIBABA_CLOUD_OIDC_PROVIDER_ARN")

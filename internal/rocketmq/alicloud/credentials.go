@@ -95,8 +95,7 @@ func (c Config) baseCredentials() (providers.CredentialsProvider, error) {
 			WithOIDCToken(role.Token).WithOIDCTokenFilePath(role.TokenFile).
 			WithRoleArn(role.ARN).WithRoleSessionName(cmp.Or(role.SessionName, defaultSessionName)).
 			WithPolicy(role.Policy).WithDurationSeconds(role.SessionSeconds).Build()
-	// The library's own chain reads ALIBABA_CLOUD_CREDENTIALS_FILE as an INI file, so only a JSON file is taken here.
-	case c.Profile != "" || strings.HasSuffix(c.SharedCredentialsFile, ".json"):
+	case c.Profile != "" || c.SharedCredentialsFile != "":
 		file, err := homedir.Expand(c.SharedCredentialsFile)
 		if err != nil {
 			return nil, err

@@ -64,7 +64,7 @@ func (e *Error) denied() bool {
 func (e *Error) unsupported() bool {
 	return e.Status == http.StatusNotImplemented || e.Status == http.StatusMethodNotAllowed ||
 		e.Status == http.StatusNotFound && !e.codeHas("Instance.", "Topic.", "ConsumerGroup.") ||
-		e.codeHas("InvalidAction", "InvalidApi", "NotImplemented", "UnsupportedOperation")
+		e.codeHas("InvalidAction", "InvalidApi", "NotImplemented", "Unsupported", "UnknownAction", "UnknownOperation")
 }
 
 func is(err error, test func(*Error) bool) bool {

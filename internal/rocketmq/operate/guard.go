@@ -15,7 +15,7 @@ const assumedRetention = 30 * 24 * time.Hour
 
 // guard refuses a deletion that would lose unread messages, and one for which it cannot tell.
 func (r *run) guard(ctx context.Context, b rocketmq.Backlog) error {
-	const force = "set force_destroy = true to delete them"
+	const force = "set force_destroy = true (and apply it, ahead of a destroy)"
 	lag, known, err := r.lag(ctx, b)
 	stored := 0
 	if err == nil && !known && b.DeletesTopic {
@@ -29,10 +29,10 @@ func (r *run) guard(ctx context.Context, b rocketmq.Backlog) error {
 	case err != nil:
 		return fmt.Errorf("cannot tell whether messages are waiting: %w. To go ahead without knowing, %s", err, force)
 	case lag > 0:
-		return fmt.Errorf("%s has %s. Consume them (the management API cannot resend them), skip them by resetting the group's offset in the console, or %s",
+		return fmt.Errorf("%s has %s. Consume them (the management API cannot resend them), skip them by resetting the group's offset in the console, or, to delete them, %s",
 			b.Group, count(lag, "unread message"), force)
 	case stored > 0:
-		return fmt.Errorf("it holds %s that %s is not known to have read. Consume them with that group, wait until they expire, or %s",
+		return fmt.Errorf("it holds %s that %s is not known to have read. Consume them with that group, wait until they expire, or, to delete them, %s",
 			count(stored, "message"), b.Group, force)
 	}
 	return nil

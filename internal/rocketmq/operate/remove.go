@@ -65,7 +65,7 @@ func (r *run) clear(ctx context.Context, removal rocketmq.Removal, o rocketmq.Ob
 	}
 	guards, stages := removal.Steps(o, kept)
 	if failure, ok := errors.AsType[*steps.Failure](guards.Run(ctx, r.do)); ok {
-		return nil, fmt.Errorf("%w\n\nNothing was deleted", failure.Cause)
+		return nil, fmt.Errorf("nothing was deleted:\n\n%w", failure.Cause)
 	}
 	for _, part := range removal.Parts {
 		if reason := kept[part.Role]; reason != "" {

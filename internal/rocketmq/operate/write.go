@@ -22,7 +22,7 @@ func (r *run) create(ctx context.Context, step rocketmq.Step) error {
 		return err
 	}
 	if seen.Mark() != step.Mark {
-		return r.spec.Taken(step.Part, seen.Object)
+		return r.spec.Outrun(step.Part, seen.Object)
 	}
 	if seen.Status != rocketmq.Running {
 		if seen, err = r.running(ctx, step.Part); err != nil {

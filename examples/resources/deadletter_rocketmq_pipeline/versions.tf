@@ -1,0 +1,5 @@
+terraform {
+  required_providers {
+    deadletter = { source = "terraform.local/deadletter/deadletter" }
+  }
+}

@@ -1,0 +1,181 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/deadletter/terraform-provider-deadletter/internal/rocketmq"
+	"github.com/deadletter/terraform-provider-deadletter/internal/rocketmq/alicloud"
+	"github.com/deadletter/terraform-provider-deadletter/internal/rocketmq/operate"
+)
+
+// regionKey has the region in which the pipeline was last seen. In any other, its instance would look deleted.
+const regionKey privateKey[string] = "region"
+
+type rocketMQResource struct{ configured }
+
+var (
+	_ resource.ResourceWithConfigure      = (*rocketMQResource)(nil)
+	_ resource.ResourceWithValidateConfig = (*rocketMQResource)(nil)
+	_ resource.ResourceWithModifyPlan     = (*rocketMQResource)(nil)
+	_ resource.ResourceWithImportState    = (*rocketMQResource)(nil)
+	_ resource.ResourceWithIdentity       = (*rocketMQResource)(nil)
+)
+
+func newRocketMQResource() resource.Resource { return &rocketMQResource{} }
+
+func (r *rocketMQResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_rocketmq_pipeline"
+}
+
+func (r *rocketMQResource) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
+	r.use(req.ProviderData)
+}
+
+// ready reports whether calls may be made and nothing has failed so far.
+func (r *rocketMQResource) ready(diags *diag.Diagnostics) bool {
+	if r.alicloud == nil {
+		diags.AddError("Cannot reach Alibaba Cloud", "The provider's connection settings are not known yet. Apply what they depend on first.")
+	}
+	return !diags.HasError()
+}
+
+func (r *rocketMQResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	diags := &resp.Diagnostics
+	var plan rocketMQModel
+	if diags.Append(req.Plan.Get(ctx, &plan)...); !r.ready(diags) {
+		return
+	}
+	limited, cancel := limit(ctx, plan.Timeouts.Create, diags)
+	defer cancel()
+	desired := plan.expand(ctx, nil, diags).spec
+	// On failure no state is saved: a partial one would be tainted, and replaced with its messages.
+	if outcome, err := operate.Create(limited, r.alicloud, desired); addOutcome(limited, diags, "create", desired.ID, outcome, err) {
+		diags.Append(resp.State.Set(ctx, settle(plan, flattenRocketMQ(outcome.Spec)))...)
+		diags.Append(resp.Identity.Set(ctx, rocketMQIdentity(desired.ID))...)
+		regionKey.set(ctx, resp.Private, new(r.alicloud.Region()), diags)
+	}
+}
+
+func (r *rocketMQResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	diags := &resp.Diagnostics
+	var plan, state rocketMQModel
+	diags.Append(req.Plan.Get(ctx, &plan)...)
+	if diags.Append(req.State.Get(ctx, &state)...); !r.ready(diags) {
+		return
+	}
+	prior, desired := state.expand(ctx, nil, diags).spec, plan.expand(ctx, nil, diags).spec
+	rocketMQHandoverKey.set(ctx, resp.Private, nil, diags)
+	diags.Append(resp.Identity.Set(ctx, rocketMQIdentity(prior.ID))...)
+	// A failed update keeps the old state but for this flag, so that a destroy can follow one that cannot succeed.
+	diags.Append(resp.State.SetAttribute(ctx, path.Root("force_destroy"), plan.ForceDestroy)...)
+
+	limited, cancel := limit(ctx, plan.Timeouts.Update, diags)
+	defer cancel()
+	outcome, err := operate.Update(limited, r.alicloud, prior, desired, plan.ForceDestroy.ValueBool())
+	if addOutcome(limited, diags, "update", prior.ID, outcome, err) {
+		diags.Append(resp.State.Set(ctx, settle(plan, flattenRocketMQ(outcome.Spec)))...)
+	}
+}
+
+// addOutcome reports an operation, and whether it succeeded.
+func addOutcome(ctx context.Context, diags *diag.Diagnostics, action string, id rocketmq.ID, outcome operate.Outcome, err error) bool {
+	if err != nil {
+		addFailure(ctx, diags, action, id.String(), err)
+	}
+	addFindings(diags, id.String(), outcome.Findings)
+	addWarnings(diags, id.String(), outcome.Warnings)
+	return err == nil
+}
+
+func (r *rocketMQResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	diags := &resp.Diagnostics
+	var state rocketMQModel
+	if diags.Append(req.State.Get(ctx, &state)...); diags.HasError() {
+		return
+	}
+	prior := state.expand(ctx, nil, diags).spec
+	// OpenTofu and older Terraform demand an identity even of a resource that turns out to be gone.
+	diags.Append(resp.Identity.Set(ctx, rocketMQIdentity(prior.ID))...)
+	r.refreshed.Store(prior.ID, true)
+	if r.alicloud == nil {
+		diags.AddWarning("Pipeline not refreshed", "The provider's connection settings are not known until apply, so this plan shows no drift of "+prior.String()+".")
+		return
+	}
+	limited, cancel := limit(ctx, state.Timeouts.Read, diags)
+	defer cancel()
+	o, err := operate.Observe(limited, r.alicloud, prior)
+	gone, err := r.instanceGone(ctx, req.Private, prior, err, diags)
+	switch {
+	case err != nil:
+		addFailure(limited, diags, "read", prior.String(), err)
+	case gone || prior.Gone(o):
+		resp.State.RemoveResource(ctx)
+	default:
+		now := keepUnchanged(state, flattenRocketMQ(prior), flattenRocketMQ(prior.Refreshed(o)))
+		now.Drift, now.Timeouts = stringList(addFindings(diags, prior.String(), prior.Refreshed(o).Findings(o))), state.Timeouts
+		diags.Append(resp.State.Set(ctx, now)...)
+		regionKey.set(ctx, resp.Private, new(r.alicloud.Region()), diags)
+	}
+}
+
+// instanceGone reports whether an error means that the pipeline's instance was deleted. Otherwise it is still an error.
+func (r *rocketMQResource) instanceGone(ctx context.Context, private privateState, spec rocketmq.Spec, err error, diags *diag.Diagnostics) (bool, error) {
+	if !alicloud.IsInstanceMissing(err) {
+		return false, err
+	}
+	if was := regionKey.get(ctx, private, diags); was != nil && *was != r.alicloud.Region() {
+		return false, fmt.Errorf("%w.\n\nThe pipeline was last seen in region %q, and the provider's is now %q", err, *was, r.alicloud.Region())
+	}
+	detail := "The service does not know the instance, so the pipeline leaves the state. If the credentials are another account's, correct them before you apply."
+	if spec.Alerts() {
+		detail += fmt.Sprintf(" The CloudMonitor rules %q are not deleted.", spec.RuleIDs())
+	}
+	diags.AddWarning("The instance of "+spec.String()+" is gone", detail)
+	return true, nil
+}
+
+func (r *rocketMQResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	diags := &resp.Diagnostics
+	var state rocketMQModel
+	if diags.Append(req.State.Get(ctx, &state)...); !r.ready(diags) {
+		return
+	}
+	limited, cancel := limit(ctx, state.Timeouts.Delete, diags)
+	defer cancel()
+	spec := state.expand(ctx, nil, diags).spec
+	options := operate.DestroyOptions{Force: state.ForceDestroy.ValueBool()}
+	if from := rocketMQHandoverKey.get(ctx, req.Private, diags); from != nil {
+		options = operate.DestroyOptions{Force: from.ForceDestroy, KeepTopic: from.KeepTopic}
+	}
+	outcome, err := operate.Destroy(limited, r.alicloud, spec, options)
+	_, err = r.instanceGone(ctx, req.Private, spec, err, diags)
+	addOutcome(limited, diags, "destroy", spec.ID, outcome, err)
+}
+
+func (r *rocketMQResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	diags := &resp.Diagnostics
+	text := req.ID
+	if text == "" {
+		var identity rocketMQIdentity
+		diags.Append(req.Identity.Get(ctx, &identity)...)
+		text = rocketmq.ID(identity).String()
+	}
+	ref, err := rocketmq.ParseReference(text)
+	if err != nil {
+		diags.AddError("Invalid import id", err.Error())
+	}
+	if !r.ready(diags) {
+		return
+	}
+	if outcome, err := operate.Import(ctx, r.alicloud, ref); addOutcome(ctx, diags, "import", ref.ID, outcome, err) {
+		state := flattenRocketMQ(outcome.Spec)
+		diags.Append(resp.State.GetAttribute(ctx, path.Root("timeouts"), &state.Timeouts)...)
+		diags.Append(resp.State.Set(ctx, state)...)
+		diags.Append(resp.Identity.Set(ctx, rocketMQIdentity(ref.ID))...)
+	}
+}
