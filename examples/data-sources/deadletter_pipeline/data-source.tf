@@ -1,8 +1,9 @@
-check "orders_are_handled" {
-  data "deadletter_pipeline" "orders" {
-    name = "orders-worker"
-  }
+# Outside the check block: inside one, it would make every `plan -detailed-exitcode` exit with 2.
+data "deadletter_pipeline" "orders" {
+  name = "orders-worker"
+}
 
+check "orders_are_handled" {
   assert {
     condition     = data.deadletter_pipeline.orders.error_count == 0
     error_message = join("\n", data.deadletter_pipeline.orders.findings[*].message)
