@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/deadletter/terraform-provider-deadletter/internal/acctest"
+	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox/apsara"
 )
 
 func TestNoSecretReachesLogsOrState(t *testing.T) {
@@ -63,6 +64,22 @@ func TestNothingIsLookedUpBeforeItIsNeeded(t *testing.T) {
 		t.Parallel()
 		g := newGoogle(t)
 		g.workspace(cli, "").Run("validate").Want(0)
+		g.wantUntouched()
+	})
+	t.Run("RocketMQ alone", func(t *testing.T) {
+		t.Parallel()
+		g := newGoogle(t)
+		g.MountRocketMQ(apsara.Options{AccessKey: "id", SecretKey: "secret"})
+		ws := acctest.NewWorkspace(t, cli, g.env("GOOGLE_PROJECT=", "ALICLOUD_REGION=cn-hangzhou", "ALICLOUD_ACCESS_KEY=id",
+			"ALICLOUD_SECRET_KEY=secret", "ALIBABA_CLOUD_ENDPOINT_ROCKETMQ=http://"+g.Sandbox.Addr(), "ALIBABA_CLOUD_ENDPOINT_CMS=http://"+g.Sandbox.Addr())...)
+		ws.Config(fmt.Sprintf(`
+resource "deadletter_rocketmq_pipeline" "orders" {
+  instance_id    = %q
+  consumer_group = "worker"
+  topic          = "orders"
+}`, apsara.DefaultInstance)).Apply()
+		ws.Setenv("GOOGLE_APPLICATION_CREDENTIALS", "gone.json")
+		ws.WantEmptyPlan()
 		g.wantUntouched()
 	})
 	t.Run("emulator", func(t *testing.T) {
