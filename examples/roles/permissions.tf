@@ -1,0 +1,74 @@
+locals {
+  # The apply role has the plan role's permissions too.
+  permissions = {
+    core = {
+      plan = [
+        "pubsub.topics.get",
+        "pubsub.topics.list", # audit, and a faster refresh of many pipelines
+        "pubsub.topics.getIamPolicy",
+        "pubsub.subscriptions.get",
+        "pubsub.subscriptions.list", # likewise, and who else uses a topic before it is deleted
+        "pubsub.subscriptions.getIamPolicy",
+        "resourcemanager.projects.get",          # the number that names the service agent
+        "resourcemanager.projects.getIamPolicy", # a grant may be on the project
+        "monitoring.alertPolicies.list",         # audit and import look for a pipeline's alert
+      ]
+      apply = [
+        "pubsub.topics.create",
+        "pubsub.topics.update",
+        "pubsub.topics.delete",
+        "pubsub.topics.attachSubscription",
+        "pubsub.topics.setIamPolicy",
+        "pubsub.subscriptions.create",
+        "pubsub.subscriptions.update",
+        "pubsub.subscriptions.delete",
+        "pubsub.subscriptions.setIamPolicy",
+        "pubsub.subscriptions.consume", # to see whether messages wait, before a delete
+        "monitoring.timeSeries.list",   # likewise
+      ]
+      on_call = [
+        "pubsub.topics.get",
+        "pubsub.topics.getIamPolicy",
+        "pubsub.topics.publish", # replay and probe
+        "pubsub.subscriptions.get",
+        "pubsub.subscriptions.getIamPolicy",
+        "pubsub.subscriptions.consume", # peek, replay, purge and probe
+        "resourcemanager.projects.get",
+        "resourcemanager.projects.getIamPolicy",
+        "monitoring.alertPolicies.list",
+        "monitoring.timeSeries.list", # the backlogs
+      ]
+    }
+
+    # allow_subscription_recreate
+    rebuild = {
+      apply = ["pubsub.snapshots.create", "pubsub.snapshots.seek", "pubsub.snapshots.delete"]
+    }
+
+    alert = {
+      apply = ["monitoring.alertPolicies.create", "monitoring.alertPolicies.update", "monitoring.alertPolicies.delete"]
+    }
+
+    archive_table = {
+      plan    = ["bigquery.tables.getIamPolicy"]
+      apply   = ["bigquery.tables.setIamPolicy"]
+      on_call = ["bigquery.tables.getIamPolicy"]
+    }
+
+    archive_bucket = {
+      plan    = ["storage.buckets.getIamPolicy"]
+      apply   = ["storage.buckets.setIamPolicy"]
+      on_call = ["storage.buckets.getIamPolicy"]
+    }
+
+    # oidc_token, or an export's service_account_email
+    service_account = {
+      apply = ["iam.serviceAccounts.actAs"]
+    }
+
+    # The backlogs of the deadletter_pipeline data source
+    data_source = {
+      plan = ["monitoring.timeSeries.list"]
+    }
+  }
+}
