@@ -71,7 +71,7 @@ bench: $(TEST_TOOLS) $(GOOGLE_PROVIDER) ## Run the benchmarks; needs micromamba
 
 lint: $(GOLANGCI_LINT) $(ACTIONLINT) $(call pinned,$(CLI)) ## Check the Go code, the workflows and the examples' layout
 	$(GOLANGCI_LINT) run
-	$(ACTIONLINT)
+	$(ACTIONLINT) .github/workflows/*.yml examples/ci/*.yml
 	"$(CLI)" fmt -recursive -check -diff examples
 
 fmt: $(call pinned,$(CLI)) ## Format the Go code and the examples
