@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -34,6 +35,8 @@ are not seen. Audit projects that share dead-letter topics in one run.`,
 			if err != nil {
 				return err
 			}
+			// Most of the heap lives to the end, and by default garbage may grow to the same size again.
+			debug.SetGCPercent(50)
 			progress, finish := surveyProgress(cmd)
 			audit, err := fleet.RunAudit(cmd.Context(), client, append(projects, more...), progress)
 			finish()

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -49,6 +50,7 @@ func (f *reportFlags) print(out io.Writer, all finding.Report, checked string) e
 	return nil
 }
 
+// writeReportJSON encodes one finding at a time: the whole of a large report would double the peak memory.
 func writeReportJSON(w io.Writer, report finding.Report) error {
 	type entry struct {
 		Code         finding.Code `json:"code"`
@@ -58,16 +60,22 @@ func writeReportJSON(w io.Writer, report finding.Report) error {
 		Message      string       `json:"message"`
 		Fix          string       `json:"fix"`
 	}
-	entries := make([]entry, len(report))
-	for i, e := range report {
-		entries[i] = entry{e.Code, e.Severity.String(), e.Subscription, e.Object, e.Message, e.Fix}
-	}
-	encoder := json.NewEncoder(w)
+	var one bytes.Buffer
+	encoder := json.NewEncoder(&one)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(struct {
-		Findings []entry `json:"findings"`
-	}{entries})
+	encoder.SetIndent("    ", "  ")
+	fmt.Fprint(w, "{\n  \"findings\": [")
+	separator, end := "", "]"
+	for _, e := range report {
+		one.Reset()
+		if err := encoder.Encode(entry{e.Code, e.Severity.String(), e.Subscription, e.Object, e.Message, e.Fix}); err != nil {
+			return err
+		}
+		fmt.Fprintf(w, "%s\n    %s", separator, bytes.TrimSpace(one.Bytes()))
+		separator, end = ",", "\n  ]"
+	}
+	_, err := fmt.Fprintf(w, "%s\n}\n", end)
+	return err
 }
 
 func writeReportText(w io.Writer, report finding.Report) {
