@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -28,7 +29,9 @@ func (a *adoptee) writeNotes(file body) {
 	switch name := a.Spec.Subscription.ID; {
 	case a.withheld():
 		for _, f := range a.Findings {
-			if f.Severity == finding.Error {
+			if slices.Contains([]finding.Code{
+				finding.SubscriptionOrphaned, finding.SubscriptionDetached, finding.DeadLetterSubscriptionOrphaned, finding.RebuildUnfinished,
+			}, f.Code) {
 				file.comment("%s", f)
 			}
 		}
