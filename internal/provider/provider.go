@@ -120,7 +120,7 @@ func (p *deadletterProvider) ListResources(context.Context) []func() list.ListRe
 }
 
 func (p *deadletterProvider) Actions(context.Context) []func() action.Action {
-	return []func() action.Action{}
+	return []func() action.Action{newReplayAction, newProbeAction}
 }
 
 func (p *deadletterProvider) Functions(context.Context) []func() function.Function {

@@ -1,0 +1,109 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/float64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/action"
+	"github.com/hashicorp/terraform-plugin-framework/action/schema"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/deadletter/terraform-provider-deadletter/internal/replay"
+)
+
+type replayAction struct{ pipelineAction }
+
+var (
+	_ action.ActionWithConfigure      = (*replayAction)(nil)
+	_ action.ActionWithValidateConfig = (*replayAction)(nil)
+)
+
+func newReplayAction() action.Action { return &replayAction{} }
+
+type replayModel struct {
+	actionTarget
+	MessageIDs types.Set     `tfsdk:"message_ids"`
+	Attributes types.Map     `tfsdk:"attributes"`
+	MinAge     types.String  `tfsdk:"min_age"`
+	Limit      types.Int64   `tfsdk:"limit"`
+	AnySource  types.Bool    `tfsdk:"any_source"`
+	Wait       types.String  `tfsdk:"wait"`
+	MaxReplays types.Int64   `tfsdk:"max_replays"`
+	Rate       types.Float64 `tfsdk:"rate"`
+	DryRun     types.Bool    `tfsdk:"dry_run"`
+}
+
+func (*replayAction) Metadata(_ context.Context, req action.MetadataRequest, resp *action.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_replay"
+}
+
+func (*replayAction) Schema(_ context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
+	positive := []validator.Int64{int64validator.AtLeast(1)}
+	resp.Schema = actionSchema("Sends dead letters back to their subscription, as `deadletter replay` does. "+
+		"Each is removed only after its copy is published. It fails if a selected message could not be moved.", map[string]schema.Attribute{
+		// A selector that came out empty or null must not widen the replay to everything.
+		"message_ids": schema.SetAttribute{
+			Optional: true, ElementType: types.StringType, Validators: []validator.Set{setvalidator.SizeAtLeast(1), setvalidator.NoNullValues()},
+			MarkdownDescription: "Only the dead letters with these ids, as `deadletter peek` shows them.",
+		},
+		"attributes": schema.MapAttribute{
+			Optional: true, ElementType: types.StringType, Validators: []validator.Map{mapvalidator.NoNullValues()},
+			MarkdownDescription: "Only dead letters that have all these attributes.",
+		},
+		"min_age":    schema.StringAttribute{Optional: true, MarkdownDescription: "Only those that have been dead letters for this long, such as `10m`."},
+		"limit":      schema.Int64Attribute{Optional: true, Validators: positive, MarkdownDescription: "Stop after this many. Default: all."},
+		"any_source": schema.BoolAttribute{Optional: true, MarkdownDescription: "Also dead letters that name another subscription, or none. Default false."},
+		"wait": schema.StringAttribute{
+			Optional: true, MarkdownDescription: "End when no new dead letter has come for this long. Default `10s`; `3s` on an emulator.",
+		},
+		"max_replays": schema.Int64Attribute{
+			Optional: true, Validators: positive, MarkdownDescription: "Leave a message alone once it has been replayed this often. Default 3.",
+		},
+		"rate": schema.Float64Attribute{
+			Optional: true, Validators: []validator.Float64{float64validator.AtLeast(0)}, MarkdownDescription: "At most this many messages a second. Default: no limit.",
+		},
+		"dry_run": schema.BoolAttribute{Optional: true, MarkdownDescription: "Count what would be moved; publish and remove nothing. Default false."},
+	})
+}
+
+func readReplay(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) (actionTarget, replay.Options) {
+	var m replayModel
+	diags.Append(config.Get(ctx, &m)...)
+	m.check(diags)
+	return m.actionTarget, replay.Options{
+		Selector: replay.Selector{
+			MessageIDs: stringsOf(m.MessageIDs.Elements()), Attributes: mapOf(m.Attributes), MinAge: actionDuration("min_age", m.MinAge, diags),
+			Limit: int(m.Limit.ValueInt64()), AnySource: m.AnySource.ValueBool(), Wait: actionDuration("wait", m.Wait, diags),
+		},
+		MaxReplays: cmp.Or(int(m.MaxReplays.ValueInt64()), replay.DefaultMaxReplays),
+		Rate:       m.Rate.ValueFloat64(), DryRun: m.DryRun.ValueBool(), AllowFanout: m.AllowFanout.ValueBool(),
+	}
+}
+
+func (*replayAction) ValidateConfig(ctx context.Context, req action.ValidateConfigRequest, resp *action.ValidateConfigResponse) {
+	readReplay(ctx, req.Config, &resp.Diagnostics)
+}
+
+func (a *replayAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
+	target, opts := readReplay(ctx, req.Config, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	operator, err := a.operator(ctx, target, resp)
+	if err == nil {
+		var result *replay.Result
+		if result, err = operator.Replay(ctx, opts); result != nil {
+			sendProgress(resp, result.Summary()...)
+		}
+	}
+	if err != nil {
+		resp.Diagnostics.AddError("Cannot replay the dead letters of "+target.Subscription.ValueString(), err.Error())
+	}
+}
