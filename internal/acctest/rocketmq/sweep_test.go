@@ -143,14 +143,14 @@ func (s scenario) ended(err error) bool {
 
 // sweep fails the chosen calls in turn. One more run must then leave the objects as an untroubled run does, the
 // stranger's among them, with no message lost.
-func (s scenario) sweep(t *testing.T, d driver, readings []apsara.Reading, chosen func(int, sandbox.Call, way) bool) (points int) {
+func (s scenario) sweep(t *testing.T, d driver, readings []apsara.Reading, chosen func(sandbox.Call, way) bool) (points int) {
 	clean := s.arrange(t, d, readings)
 	if err := s.attempt(clean, d, 0, way{}); !s.ended(err) {
 		t.Fatalf("without a fault: %v", err)
 	}
 	for i, call := range clean.Sandbox.Calls() {
 		for _, how := range ways() {
-			if chosen(i, call, how) {
+			if chosen(call, how) {
 				points++
 				t.Run(fmt.Sprintf("%d %s %s", i+1, call.Method, how.name), func(t *testing.T) {
 					s.survive(s.arrange(t, d, readings), d, i+1, how, clean.dump())
@@ -202,7 +202,7 @@ func TestFaultSweep(t *testing.T) {
 		for _, s := range scenarios() {
 			t.Run(name+"/"+s.name, func(t *testing.T) {
 				t.Parallel()
-				points.Add(int64(s.sweep(t, &direct{}, readings, func(_ int, call sandbox.Call, _ way) bool {
+				points.Add(int64(s.sweep(t, &direct{}, readings, func(call sandbox.Call, _ way) bool {
 					return readings == nil || call.Write
 				})))
 			})
@@ -210,9 +210,8 @@ func TestFaultSweep(t *testing.T) {
 	}
 }
 
-// TestFaultSweepThroughTheCLIs fails each write in each way and refuses each read: to the service, a read that fails
-// later is the same. The CLIs take the calls in turns. With DEADLETTER_TEST_SWEEP=full each CLI runs every point of
-// every scenario.
+// TestFaultSweepThroughTheCLIs fails each write before its effect, after it and by a kill, with the CLIs taking the
+// writes in turns. With DEADLETTER_TEST_SWEEP=full each CLI runs every point of every scenario, reads too.
 func TestFaultSweepThroughTheCLIs(t *testing.T) {
 	points, clis := countPoints(t), acctest.CLIs(t)
 	full, list := os.Getenv("DEADLETTER_TEST_SWEEP") == "full", scenarios()
@@ -224,8 +223,12 @@ func TestFaultSweepThroughTheCLIs(t *testing.T) {
 			t.Run(cli.Name+"/"+s.name, func(t *testing.T) {
 				t.Parallel()
 				d := &throughCLI{ws: acctest.NewWorkspace(t, cli)}
-				points.Add(int64(s.sweep(t, d, nil, func(i int, call sandbox.Call, how way) bool {
-					return full || i%len(clis) == turn && !how.survivable && (call.Write || how.fault.When == sandbox.Before)
+				writes := 0
+				points.Add(int64(s.sweep(t, d, nil, func(call sandbox.Call, how way) bool {
+					if call.Write && how.fault.When == sandbox.Before {
+						writes++
+					}
+					return full || writes%len(clis) == turn && !how.survivable && call.Write
 				})))
 			})
 		}
