@@ -31,6 +31,7 @@ locals {
         "pubsub.topics.getIamPolicy",
         "pubsub.topics.publish", # replay and probe
         "pubsub.subscriptions.get",
+        "pubsub.subscriptions.list", # whose a dead letter is, if it names no source
         "pubsub.subscriptions.getIamPolicy",
         "pubsub.subscriptions.consume", # peek, replay, purge and probe
         "resourcemanager.projects.get",

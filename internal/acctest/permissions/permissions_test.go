@@ -1,0 +1,240 @@
+// Package permissions tries the roles of examples/roles, which the permissions guide shows.
+package permissions
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/hashicorp/hcl/v2/hclsimple"
+	"google.golang.org/api/bigquery/v2"
+	"google.golang.org/api/storage/v1"
+
+	"github.com/deadletter/terraform-provider-deadletter/internal/acctest"
+)
+
+// The roles, by their keys in the file.
+const (
+	plan   = "plan"
+	apply  = "apply"
+	onCall = "on_call"
+)
+
+// group is what core or a feature gives each role.
+type group map[string][]string
+
+func (g group) of(role string) []string {
+	if role == apply {
+		return slices.Concat(g[plan], g[apply])
+	}
+	return g[role]
+}
+
+func readGroups(t *testing.T) map[string]group {
+	var file struct {
+		Locals struct {
+			Permissions map[string]group `hcl:"permissions"`
+		} `hcl:"locals,block"`
+	}
+	source, err := os.ReadFile(filepath.Join(acctest.Root(), "examples", "roles", "permissions.tf"))
+	must(t, err)
+	must(t, hclsimple.Decode("permissions.hcl", source, nil, &file))
+	return file.Locals.Permissions
+}
+
+// trial is a world whose sandbox allows one role at a time, made of core and one feature.
+type trial struct {
+	*acctest.World
+	ws            *acctest.Workspace
+	core, feature group
+	t             *testing.T
+
+	mu    sync.Mutex
+	asked map[string][]string // by role
+}
+
+// as runs body with exactly the role's permissions. Any other is refused, and fails the test even if the product copes.
+func (tr *trial) as(role string, body func()) {
+	allowed := slices.Concat(tr.core.of(role), tr.feature.of(role))
+	tr.Sandbox.Authorize(func(permission, resource string) bool {
+		tr.mu.Lock()
+		defer tr.mu.Unlock()
+		if !slices.Contains(allowed, permission) && !slices.Contains(tr.asked[role], permission) {
+			tr.t.Errorf("the %s role lacks %s, which was asked on %s", role, permission, resource)
+		}
+		tr.asked[role] = append(tr.asked[role], permission)
+		return slices.Contains(allowed, permission)
+	})
+	body()
+}
+
+// change plans as one role and applies that plan as the other, as a CI system does.
+func (tr *trial) change(lines ...string) {
+	tr.t.Helper()
+	tr.ws.Config(pipeline(lines...))
+	var saved *acctest.Plan
+	tr.as(plan, func() { saved = tr.ws.Plan(); saved.Want(2) })
+	tr.as(apply, func() { saved.Apply() })
+}
+
+func (tr *trial) settled() {
+	tr.t.Helper()
+	tr.as(plan, func() { tr.ws.WantEmptyPlan().WantNot("Warning") })
+}
+
+func (tr *trial) destroy() {
+	tr.t.Helper()
+	tr.as(apply, func() { tr.ws.Destroy().WantNot("Warning") })
+	tr.WantObjects()
+}
+
+func (tr *trial) command(role string, exitCode int, args ...string) {
+	tr.t.Helper()
+	tr.as(role, func() { tr.Deadletter().Run(args...).Want(exitCode) })
+}
+
+func pipeline(lines ...string) string {
+	return "resource \"deadletter_pipeline\" \"orders\" {\nname = \"worker\"\ntopic = \"orders\"\n" + strings.Join(lines, "\n") + "\n}\n"
+}
+
+func TestRoles(t *testing.T) {
+	t.Parallel()
+	groups := readGroups(t)
+	scenarios := map[string]func(*trial){
+		"core": core, "rebuild": rebuild, "alert": alert, "archive_table": archiveTable, "archive_bucket": archiveBucket,
+		"service_account": serviceAccount, "data_source": dataSource,
+	}
+	if have, want := slices.Sorted(maps.Keys(scenarios)), slices.Sorted(maps.Keys(groups)); !slices.Equal(have, want) {
+		t.Fatalf("there are scenarios for %q and groups for %q", have, want)
+	}
+	for name, scenario := range scenarios {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			world := acctest.NewWorld(t)
+			tr := &trial{
+				World: world, ws: world.Workspace(acctest.AnyCLI(t), ""), t: t,
+				core: groups["core"], feature: groups[name], asked: map[string][]string{},
+			}
+			scenario(tr)
+			tr.mu.Lock()
+			defer tr.mu.Unlock()
+			for role, permissions := range tr.feature {
+				for _, permission := range permissions {
+					if !slices.Contains(tr.asked[role], permission) {
+						t.Errorf("the %s role has %s, which was never asked for", role, permission)
+					}
+					if name != "core" && slices.Contains(tr.core.of(role), permission) {
+						t.Errorf("the %s role has %s from core already", role, permission)
+					}
+				}
+			}
+		})
+	}
+}
+
+func core(tr *trial) {
+	const label = `labels = { team = "payments" }`
+	tr.change()
+	tr.change(label)
+	tr.command(plan, 0, "audit")
+	tr.command(plan, 0, "adopt", "worker")
+	tr.command(plan, 0, "eject", "worker")
+	tr.as(plan, func() {
+		importer := tr.Workspace(tr.ws.CLI, "import {\nto = deadletter_pipeline.orders\nid = \"worker\"\n}\n"+pipeline(label))
+		importer.Plan().Want(2, "1 to import").WantNot("Warning")
+	})
+
+	tr.Revoke(tr.TopicPath("worker-dlq"), acctest.Publisher, tr.Agent())
+	tr.DeleteSubscription("worker-dlq-sub")
+	tr.command(onCall, 2, "status", "worker")
+	tr.change(label)
+	tr.settled()
+
+	tr.Publish("orders", "first", "second")
+	tr.FailAll("worker")
+	tr.command(onCall, 0, "peek", "worker", "--wait", "1s", "--limit", "2")
+	tr.command(onCall, 0, "replay", "worker", "--limit", "1")
+	tr.Publish("worker-dlq", "names no source")
+	tr.command(onCall, 0, "purge", "worker", "--limit", "2", "--yes")
+	if replayed, left := tr.Drain("worker"), tr.Drain("worker-dlq-sub"); len(replayed) != 1 || len(left) != 0 {
+		tr.t.Errorf("%q came back and %q is left, want one and none", acctest.Payloads(replayed), acctest.Payloads(left))
+	}
+	tr.as(onCall, func() {
+		probe := tr.Deadletter().Start("probe", "worker")
+		probe.WaitForOutput("Published the probe")
+		tr.FailAll("worker")
+		probe.Wait().Want(0)
+	})
+	tr.Drain("worker-dlq-sub") // FailAll moves the clock, which can end the probe's lease before it is acknowledged
+	tr.destroy()
+}
+
+func rebuild(tr *trial) {
+	tr.change()
+	tr.Publish("orders", "waiting")
+	tr.change(`filter = "NOT attributes:skip"`, "allow_subscription_recreate = true")
+	if kept := tr.Drain("worker"); len(kept) != 1 {
+		tr.t.Errorf("%d messages were carried over, want 1", len(kept))
+	}
+}
+
+func alert(tr *trial) {
+	tr.change("alert {}")
+	tr.change("alert { dead_letter_threshold = 10 }")
+	tr.command(onCall, 0, "status", "worker")
+	tr.destroy()
+}
+
+func archive(tr *trial, destination string) {
+	tr.change("archive { " + destination + " }")
+	tr.settled()
+	tr.command(onCall, 0, "status", "worker")
+	tr.destroy()
+}
+
+func archiveTable(tr *trial) {
+	table := &bigquery.Table{TableReference: &bigquery.TableReference{TableId: "letters"}, Schema: &bigquery.TableSchema{}}
+	schema, err := os.ReadFile(filepath.Join(acctest.Root(), "examples", "archive", "schema.json"))
+	must(tr.t, err)
+	must(tr.t, json.Unmarshal(schema, &table.Schema.Fields))
+	service, err := bigquery.NewService(tr.t.Context(), tr.REST("/bigquery/v2/")...)
+	must(tr.t, err)
+	_, err = service.Tables.Insert(tr.Project, "operations", table).Do()
+	must(tr.t, err)
+	archive(tr, fmt.Sprintf(`bigquery_table = "%s.operations.letters"`, tr.Project))
+}
+
+func archiveBucket(tr *trial) {
+	service, err := storage.NewService(tr.t.Context(), tr.REST("/storage/v1/")...)
+	must(tr.t, err)
+	_, err = service.Buckets.Insert(tr.Project, &storage.Bucket{Name: "letters"}).Do()
+	must(tr.t, err)
+	archive(tr, `bucket = "letters"`)
+}
+
+func serviceAccount(tr *trial) {
+	tr.change(`push_config {
+  push_endpoint = "https://worker.example.com/"
+  oidc_token { service_account_email = "pusher@test-project.iam.gserviceaccount.com" }
+}`)
+	tr.settled()
+}
+
+func dataSource(tr *trial) {
+	tr.BuildChain(acctest.DefaultChain("worker", "orders"))
+	tr.ws.Config("data \"deadletter_pipeline\" \"orders\" { name = \"worker\" }\ndata \"deadletter_audit\" \"project\" {}")
+	tr.settled()
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
