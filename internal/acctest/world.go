@@ -28,7 +28,7 @@ const Project = "test-project"
 // The clients use the public APIs and share no code with the product. Their
 // calls are backstage: not logged, delayed, refused or counted against a quota.
 type World struct {
-	Sandbox *sandbox.Server
+	Sandbox *sandbox.Server // nil on the real service: see NewLiveWorld
 	Project string
 
 	Topics        pubsubpb.PublisherClient
@@ -59,11 +59,14 @@ func NewWorldWith(t testing.TB, options sandbox.Options) *World {
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(32<<20)),
 		grpc.WithUnaryInterceptor(backstageCall))
 	must(t, err)
-	t.Cleanup(func() { _ = conn.Close() })
+	return newWorld(t, server, Project, conn)
+}
 
+func newWorld(t testing.TB, server *sandbox.Server, project string, conn *grpc.ClientConn) *World {
+	t.Cleanup(func() { _ = conn.Close() })
 	return &World{
 		Sandbox:       server,
-		Project:       Project,
+		Project:       project,
 		Topics:        pubsubpb.NewPublisherClient(conn),
 		Subscriptions: pubsubpb.NewSubscriberClient(conn),
 		IAM:           iampb.NewIAMPolicyClient(conn),
@@ -80,12 +83,18 @@ func (w *World) In(project string) *World {
 
 // Env returns the KEY=value entries that point the provider and the command at this world.
 func (w *World) Env() []string {
+	if w.Sandbox == nil {
+		return liveEnv(w.Project)
+	}
 	return []string{"DEADLETTER_EMULATOR_HOST=" + w.Sandbox.Addr(), "GOOGLE_PROJECT=" + w.Project}
 }
 
 // REST returns the options for a backstage client of google.golang.org/api.
 // The base path is "/" for most services, "/bigquery/v2/" and "/storage/v1/" for those two.
 func (w *World) REST(basePath string) []option.ClientOption {
+	if w.Sandbox == nil {
+		return nil
+	}
 	return []option.ClientOption{
 		option.WithEndpoint("http://" + w.Sandbox.Addr() + basePath),
 		option.WithHTTPClient(&http.Client{Transport: backstageTransport{}}),
@@ -93,7 +102,13 @@ func (w *World) REST(basePath string) []option.ClientOption {
 }
 
 // Wait lets time pass on the service.
-func (w *World) Wait(d time.Duration) { w.Sandbox.Advance(d) }
+func (w *World) Wait(d time.Duration) {
+	if w.Sandbox == nil {
+		time.Sleep(d)
+	} else {
+		w.Sandbox.Advance(d)
+	}
+}
 
 // TopicPath returns the full path of a topic.
 func (w *World) TopicPath(name string) string { return w.path("topics", name) }
