@@ -1,0 +1,210 @@
+package safety
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/deadletter/terraform-provider-deadletter/internal/acctest"
+	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox"
+)
+
+func TestFilterChangeKeepsWaitingMessagesAndMembers(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
+		ws.Apply()
+		waiting := publish(w, "orders", "order", 100)
+		w.PublishMessages("orders", message("filtered out", "us"))
+		w.Grant(w.SubscriptionPath("worker"), acctest.Subscriber, consumer)
+		unmodelled := &pubsubpb.Subscription{
+			Labels: w.Subscription("worker").Labels,
+			MessageTransforms: []*pubsubpb.MessageTransform{{Transform: &pubsubpb.MessageTransform_JavascriptUdf{
+				JavascriptUdf: &pubsubpb.JavaScriptUDF{FunctionName: "f", Code: "function f(m) { return m }"},
+			}}},
+		}
+		unmodelled.Labels["cost-centre"] = "42"
+		w.UpdateSubscription("worker", unmodelled, "labels", "message_transforms")
+
+		mark := w.Mark()
+		ws.Config(worker(euFilter)).TryApply().Want(1, "Changing filter rebuilds worker", consent)
+		mark.WantNoWrites()
+
+		plan := ws.Config(worker(euFilter, consent)).Plan()
+		if change := plan.Change(address); !change.Actions.Update() || change.After.Get("subscription_generation").String() != "2" {
+			t.Fatalf("want an update to generation 2: %s", plan)
+		}
+		plan.Apply()
+
+		wantBacklog(t, w, "worker", waiting)
+		sub := w.Subscription("worker")
+		if sub.Filter != `attributes.region = "eu"` || len(sub.Labels) != 2 || sub.Labels["cost-centre"] != "42" ||
+			len(sub.MessageTransforms) != 1 || !proto.Equal(sub.MessageTransforms[0], unmodelled.MessageTransforms[0]) {
+			t.Errorf("the new subscription is %v", sub)
+		}
+		if got := w.Members(sub.Name, acctest.Subscriber); !slices.Equal(got, []string{consumer, w.Agent()}) {
+			t.Errorf("its subscribers are %v", got)
+		}
+		w.WantObjects(workerObjects()...)
+		ws.WantEmptyPlan()
+	})
+}
+
+func TestRebuildThatCannotWorkLeavesTheSubscription(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
+		const long = `message_retention_duration = "31d"`
+		ws.Config(worker(long)).Apply()
+		waiting := publish(w, "orders", "order", 3)
+		refused := func(config string, phrases ...string) {
+			t.Helper()
+			mark := w.Mark()
+			ws.Config(config).TryApply().Want(1, phrases...)
+			if slices.Contains(mark.Writes(), "DeleteSubscription subscriptions/worker") {
+				t.Fatal("the subscription was deleted")
+			}
+			wantBacklog(t, w, "worker", waiting)
+			w.WantObjects(workerObjects()...)
+			ws.Config(worker(long)).WantEmptyPlan()
+		}
+		refused(worker(long, consent, `filter = "region == eu"`), "does not take the new filter")
+
+		deny(w, "pubsub.snapshots.seek")
+		refused(worker(long, consent, euFilter), "pubsub.snapshots.seek")
+		deny(w)
+
+		w.Wait(7 * 24 * time.Hour)
+		refused(worker(long, consent, euFilter), "cannot be carried over", "6 days and 23 hours")
+	})
+}
+
+func TestUnfinishedRebuildIsDriftAndAnyApplyCarriesOn(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
+		ws.Apply()
+		w.Grant(w.SubscriptionPath("worker"), acctest.Subscriber, consumer)
+		waiting := publish(w, "orders", "before", 5)
+		once(w, "CreateSubscription", "/worker", func() sandbox.Fault { return sandbox.Fault{Code: codes.DataLoss} })
+		ws.Config(worker(euFilter, consent)).TryApply().Want(1)
+		waiting = append(waiting, publish(w, "orders", "meanwhile", 5)...)
+
+		ws.Config(worker()).TryDestroy().Want(1, "Messages are waiting")
+		plan := ws.Plan()
+		plan.Want(2, "rebuild-unfinished", "subscription-missing")
+		plan.Apply()
+		wantBacklog(t, w, "worker", waiting)
+		if !slices.Contains(w.Members(w.SubscriptionPath("worker"), acctest.Subscriber), consumer) {
+			t.Error("the consumer's grant is gone")
+		}
+		w.WantObjects(workerObjects()...)
+		ws.WantEmptyPlan()
+	})
+}
+
+func TestOrphanIsRepairedOnceItIsEmpty(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
+		ws.Apply()
+		w.Grant(w.SubscriptionPath("worker"), acctest.Subscriber, consumer)
+		waiting := publish(w, "orders", "order", 10)
+		w.DeleteTopic("orders")
+		w.CreateTopic("orders")
+
+		mark := w.Mark()
+		ws.Plan().Want(2, "subscription-orphaned", "even from a new topic of the same name", "subscription_generation = 1 -> 2")
+		ws.TryApply().Want(1, "Messages are waiting", "replay", "purge", "force_destroy")
+		mark.WantNoWrites()
+		if got := acctest.Payloads(w.Drain("worker")); !slices.Equal(got, waiting) {
+			t.Fatalf("the orphan gave %v", got)
+		}
+
+		ws.Apply()
+		if !w.Poison("worker", "worker-dlq-sub") || !slices.Contains(w.Members(w.SubscriptionPath("worker"), acctest.Subscriber), consumer) {
+			t.Error("the repaired pipeline does not forward, or lost its consumer's grant")
+		}
+		w.WantObjects(workerObjects()...)
+		ws.WantEmptyPlan()
+	})
+}
+
+func TestDetachedSubscriptionIsMadeAnew(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
+		ws.Apply()
+		if _, err := w.Topics.DetachSubscription(t.Context(), &pubsubpb.DetachSubscriptionRequest{Subscription: w.SubscriptionPath("worker")}); err != nil {
+			t.Fatal(err)
+		}
+		ws.Plan().Want(2, "subscription-detached")
+		ws.Apply()
+		if !w.Poison("worker", "worker-dlq-sub") {
+			t.Error("the repaired pipeline does not forward")
+		}
+		ws.WantEmptyPlan()
+	})
+}
+
+func TestTopicChangeWaitsForAnEmptySubscription(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
+		ws.Apply()
+		waiting := publish(w, "orders", "order", 4)
+		moved := strings.Replace(worker(consent), `"orders"`, `"payments"`, 1)
+
+		mark := w.Mark()
+		ws.Config(moved).TryApply().Want(1, "Messages are waiting")
+		mark.WantNoWrites()
+		wantBacklog(t, w, "worker", waiting)
+
+		w.Drain("worker")
+		ws.Apply()
+		w.WantObjects("topics/payments", "topics/worker-dlq", "subscriptions/worker", "subscriptions/worker-dlq-sub")
+		if !w.Poison("worker", "worker-dlq-sub") {
+			t.Error("the moved pipeline does not forward")
+		}
+		ws.WantEmptyPlan()
+	})
+}
+
+func TestUnknownFilterIsJudgedAtApply(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
+		config := func(filter, trigger string, lines ...string) string {
+			return worker(append(lines, "filter = terraform_data.filter.output")...) +
+				"resource \"terraform_data\" \"filter\" {\n input = \"" + filter + "\"\n triggers_replace = \"" + trigger + "\"\n}\n"
+		}
+		ws.Config(config("attributes:region", "1")).Apply()
+		waiting := publish(w, "orders", "order", 3)
+
+		mark := w.Mark()
+		ws.Config(config("attributes:region", "2")).Apply().Want(0, "not known until apply")
+		ws.Config(config("NOT attributes:x", "3")).TryApply().Want(1, consent).WantNot("bug in the provider")
+		mark.WantNoWrites()
+
+		ws.Config(config("NOT attributes:y", "4", consent)).Apply()
+		if got := ws.State(address).Get("subscription_generation").String(); got != "2" {
+			t.Errorf("the generation is %s", got)
+		}
+		wantBacklog(t, w, "worker", waiting)
+	})
+}
+
+func TestSavedPlanDeletesOnlyWhatItShowed(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
+		ws.Apply()
+		for _, topic := range []string{"orders", "worker-dlq"} {
+			plan := ws.Config(worker("max_delivery_attempts = 9")).Plan()
+			w.DeleteTopic(topic)
+			mark := w.Mark()
+			plan.TryApply().Want(1, "which the plan did not show", "Plan again")
+			mark.WantNoWrites()
+			ws.Config(worker()).Apply()
+		}
+
+		plan := ws.Config(worker("max_delivery_attempts = 9")).Plan()
+		w.Revoke(w.TopicPath("worker-dlq"), acctest.Publisher, w.Agent())
+		plan.Apply()
+		ws.WantEmptyPlan()
+
+		plan = ws.Plan("-destroy")
+		dead := deadLetter(t, w, 1)
+		plan.TryApply().Want(1, "Dead letters are waiting")
+		wantBacklog(t, w, "worker-dlq-sub", dead)
+	})
+}

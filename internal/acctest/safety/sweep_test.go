@@ -1,0 +1,314 @@
+package safety
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"google.golang.org/api/storage/v1"
+	"google.golang.org/grpc/codes"
+
+	"github.com/deadletter/terraform-provider-deadletter/internal/acctest"
+	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox"
+)
+
+// The sweep gives each fault point a project of its own, so that one run of the CLI meets many at once.
+
+// scenario is one operation to sweep.
+type scenario struct {
+	name          string
+	before, after []string // the pipeline's lines; a nil before is no pipeline yet
+	arrange       func(*site)
+	destroy       bool
+	// continuous is set where the pipeline must receive every message, at whatever moment it is published.
+	continuous bool
+	objects    []string
+	keepsGrant bool // of the consumer, on the subscription
+}
+
+func scenarios() []scenario {
+	backlog := func(s *site) {
+		for range 5 {
+			s.send("orders", true)
+		}
+	}
+	return []scenario{
+		{
+			name: "create", after: []string{"alert {}", `archive { bucket = each.key }`},
+			objects: append(workerObjects(), "subscriptions/worker-dlq-archive"),
+		},
+		{
+			name: "update", before: []string{}, arrange: backlog, continuous: true, keepsGrant: true,
+			after:   []string{`dead_letter_topic = "graveyard"`, "max_delivery_attempts = 7", `labels = { team = "a" }`, "alert {}"},
+			objects: []string{"topics/orders", "topics/graveyard", "subscriptions/worker", "subscriptions/worker-dlq-sub"},
+		},
+		{
+			name: "repair", before: []string{}, continuous: true, keepsGrant: true, objects: workerObjects(),
+			arrange: func(s *site) {
+				backlog(s)
+				s.DeleteTopic("worker-dlq")
+				s.Revoke(s.SubscriptionPath("worker"), acctest.Subscriber, s.Agent())
+			},
+		},
+		{
+			name: "repair of an orphan", before: []string{}, keepsGrant: true, objects: workerObjects(),
+			arrange: func(s *site) { s.DeleteTopic("orders") },
+		},
+		{
+			name: "rebuild", before: []string{}, after: []string{euFilter, consent},
+			arrange: backlog, continuous: true, keepsGrant: true, objects: workerObjects(),
+		},
+		{name: "destroy", before: []string{}, destroy: true},
+	}
+}
+
+// point is the nth call of a method on a resource, in which the project's id is left out.
+type point struct {
+	planning         bool
+	method, resource string
+	nth              int
+}
+
+func (p point) String() string { return fmt.Sprintf("%s %s #%d", p.method, p.resource, p.nth) }
+
+type way string
+
+const (
+	none        way = ""
+	errorBefore way = "error before the effect"
+	errorAfter  way = "error after the effect"
+	death       way = "process death"
+)
+
+func TestFaultSweep(t *testing.T) {
+	var covered atomic.Int64
+	t.Run("all", func(t *testing.T) {
+		for i, sc := range scenarios() {
+			t.Run(sc.name, func(t *testing.T) {
+				t.Parallel()
+				// The calls are the provider's, so the CLIs take turns rather than each meet every point.
+				clis := acctest.CLIs(t)
+				points := sc.run(t, clis[0], none, []point{{}}).recorded
+				for j, w := range []way{errorBefore, errorAfter, death} {
+					// A failure while planning stops the whole run, so those points have one of their own.
+					for _, planning := range []bool{true, false} {
+						batch := slices.DeleteFunc(slices.Clone(points), func(p point) bool { return p.planning != planning })
+						sc.cover(t, clis[(i+j)%len(clis)], w, batch)
+						covered.Add(int64(len(batch)))
+					}
+				}
+				t.Logf("%d calls, each failed in 3 ways", len(points))
+			})
+		}
+	})
+	// Not t.Log, so that it shows without -v wherever the package's output does.
+	fmt.Printf("The sweep covered %d fault points.\n", covered.Load())
+}
+
+// cover strikes every point. A point can be missed when a pull's time is up before it arrives, and is then tried again.
+func (sc scenario) cover(t *testing.T, cli acctest.CLI, w way, points []point) {
+	t.Helper()
+	for try := 0; len(points) > 0; try++ {
+		if try == 4 {
+			t.Fatalf("%s: never reached %v", w, points)
+		}
+		points = sc.run(t, cli, w, points).missed()
+	}
+}
+
+// batch is one world in which each point has a site.
+type batch struct {
+	t *testing.T
+	scenario
+	way    way
+	points []point
+	sites  []*site
+
+	mu       sync.Mutex
+	planning bool
+	armed    bool
+	calls    *counter
+	struck   []bool
+	recorded []point
+	release  chan struct{} // closed once the process is dead
+}
+
+// particular matches what differs from site to site in a resource's name.
+var particular = regexp.MustCompile(`site-\d{3}|-[0-9a-f]{8}$|/\d+$`)
+
+func (b *batch) intercept(call sandbox.Call) sandbox.Fault {
+	i := slices.IndexFunc(b.sites, func(s *site) bool { return strings.Contains(call.Resource, s.Project) })
+	if i < 0 {
+		return sandbox.Fault{}
+	}
+	// Only a write changes the pipeline, so a message ahead of each one meets every state that it passes through.
+	// Under a destroy a consumer keeps up and nothing is sent while the guard looks, or there would be no destroy.
+	if s := b.sites[i]; call.Write || call.Method == "Pull" && !b.destroy {
+		s.watch(call)
+		s.send("orders", b.continuous)
+		if b.destroy {
+			s.consume()
+		}
+	}
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.armed {
+		return sandbox.Fault{}
+	}
+	here := point{b.planning, call.Method, particular.ReplaceAllString(call.Resource, "*"), b.calls.next(call)}
+	b.recorded = append(b.recorded, here)
+	switch {
+	case b.way == death && b.struck[i]:
+		return sandbox.Fault{When: sandbox.Hang}
+	case here != b.points[i] || b.struck[i]:
+		return sandbox.Fault{}
+	case b.way == death:
+		return sandbox.Fault{Then: func() {
+			b.mu.Lock()
+			b.struck[i] = true
+			b.mu.Unlock()
+			<-b.release
+		}}
+	}
+	b.struck[i] = true
+	// The code is one that is not retried: a retried error never reaches the paths under test.
+	if b.way == errorBefore {
+		return sandbox.Fault{When: sandbox.Before, Code: codes.DataLoss}
+	}
+	return sandbox.Fault{When: sandbox.After, Code: codes.DataLoss}
+}
+
+func (b *batch) arm(armed, planning bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.armed, b.planning, b.calls = armed, planning, &counter{}
+}
+
+func (b *batch) missed() []point {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var missed []point
+	for i, struck := range b.struck {
+		if !struck {
+			missed = append(missed, b.points[i])
+		}
+	}
+	return missed
+}
+
+func (b *batch) config(lines []string) string {
+	var projects []string
+	for _, s := range b.sites {
+		projects = append(projects, `"`+s.Project+`"`)
+	}
+	return worker(append([]string{"for_each = toset([" + strings.Join(projects, ", ") + "])", "project = each.key"}, lines...)...)
+}
+
+// strike runs the CLI with the faults armed, and kills it once every site is held at its point or is past it.
+func (b *batch) strike(ws *acctest.Workspace, planning bool, args ...string) acctest.Result {
+	b.arm(true, planning)
+	defer b.arm(false, false)
+	run := ws.Start(args...)
+	if b.way != death || planning != b.points[0].planning {
+		return run.Wait()
+	}
+	defer close(b.release)
+	acctest.Eventually(b.t, "every site is held", func() bool {
+		return !run.Running() || len(b.missed()) <= strings.Count(run.WaitForOutput("").Stdout, " complete after ")
+	})
+	return run.Kill()
+}
+
+func (sc scenario) run(t *testing.T, cli acctest.CLI, w way, points []point) *batch {
+	t.Helper()
+	world := acctest.NewWorldWith(t, sandbox.Options{PullHold: sandbox.DefaultPullHold})
+	defer world.Sandbox.Close()
+	world.Sandbox.SetSpeed(0) // so that no message is hidden or redelivered behind the books' back
+	b := &batch{t: t, scenario: sc, way: w, points: points, struck: make([]bool, len(points)), release: make(chan struct{})}
+	ws := b.prepare(world, cli)
+	wide := fmt.Sprintf("-parallelism=%d", len(points)+1)
+
+	world.Sandbox.Intercept(b.intercept)
+	mode := []string{wide}
+	if sc.destroy {
+		mode = append(mode, "-destroy")
+	}
+	result := b.strike(ws, true, slices.Concat([]string{"plan", "-out=plan"}, mode)...)
+	if !points[0].planning {
+		result.Want(0)
+		result = b.strike(ws, false, "apply", wide, "plan")
+	}
+	if w == none {
+		result.Want(0)
+	}
+
+	again := ws.TryApply(mode...)
+	if ids := printedImports(again); len(ids) > 0 && sc.before == nil {
+		config := b.config(sc.after)
+		for _, id := range ids {
+			config += importBlock(fmt.Sprintf("%s[%q]", address, strings.Split(id, "/")[1]), id)
+		}
+		again = ws.Config(config).TryApply(mode...)
+	}
+	again.Want(0)
+	world.Sandbox.Intercept(nil)
+	if !sc.destroy {
+		ws.Plan(wide).Want(0)
+	}
+	b.verify()
+	return b
+}
+
+func (b *batch) prepare(world *acctest.World, cli acctest.CLI) *acctest.Workspace {
+	buckets, err := storage.NewService(b.t.Context(), world.REST("/storage/v1/")...)
+	for i := 0; i < len(b.points) && err == nil; i++ {
+		s := newSite(world, fmt.Sprintf("site-%03d", i))
+		b.sites = append(b.sites, s)
+		_, err = buckets.Buckets.Insert(s.Project, &storage.Bucket{Name: s.Project}).Do()
+	}
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	ws := world.Workspace(cli, b.config(b.before))
+	if b.before != nil {
+		ws.Apply("-parallelism=50")
+		for _, s := range b.sites {
+			s.Grant(s.SubscriptionPath("worker"), acctest.Subscriber, consumer)
+			if b.arrange != nil {
+				b.arrange(s)
+			}
+		}
+	}
+	return ws.Config(b.config(b.after))
+}
+
+func (b *batch) verify() {
+	b.t.Helper()
+	want := slices.Sorted(slices.Values(append([]string{"topics/theirs", "subscriptions/theirs-sub"}, b.objects...)))
+	for i, s := range b.sites {
+		if !b.destroy {
+			s.send("orders", true)
+		}
+		problems := s.audit("worker-dlq-sub")
+		if got := s.Objects(); !slices.Equal(got, want) {
+			problems = append(problems, fmt.Sprintf("the objects are %v", got))
+		}
+		if b.keepsGrant && !slices.Contains(s.Members(s.SubscriptionPath("worker"), acctest.Subscriber), consumer) {
+			problems = append(problems, "the consumer's grant is gone")
+		}
+		if !b.destroy && s.forwardsTo() == "" {
+			problems = append(problems, "the pipeline does not forward")
+		}
+		if len(s.owed) == 0 {
+			problems = append(problems, "nothing was published, so the books prove nothing")
+		}
+		for _, problem := range problems {
+			b.t.Errorf("%s at %s: %s", b.way, b.points[i], problem)
+		}
+	}
+}
