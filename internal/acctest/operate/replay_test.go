@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/deadletter/terraform-provider-deadletter/internal/acctest"
+	"github.com/deadletter/terraform-provider-deadletter/internal/pipeline"
 	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox"
 )
 
@@ -100,7 +101,10 @@ func TestBrokenChains(t *testing.T) {
 			s.UpdateSubscription(source, &pubsubpb.Subscription{DeadLetterPolicy: policy}, "dead_letter_policy")
 		}},
 		"source deleted": {func(s scene) { s.DeleteSubscription(source) }, "does not exist"},
-		"topic deleted":  {func(s scene) { s.DeleteTopic(topic) }, "topic that was deleted"},
+		"source detached": {func(s scene) {
+			_, _ = s.Topics.DetachSubscription(s.t.Context(), &pubsubpb.DetachSubscriptionRequest{Subscription: s.SubscriptionPath(source)})
+		}, "was detached"},
+		"topic deleted": {func(s scene) { s.DeleteTopic(topic) }, "topic that was deleted"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
@@ -119,6 +123,18 @@ func TestBrokenChains(t *testing.T) {
 			s.holds(queue)
 		})
 	}
+}
+
+func TestUnfinishedRebuild(t *testing.T) {
+	name := pipeline.Ref{Kind: pipeline.KindSubscription, Project: acctest.Project, ID: source}
+	holding := pipeline.Spec{Subscription: name}.HoldingSubscription().ID
+	s := newScene(t, &pubsubpb.Subscription{Name: holding, Topic: topic, Labels: map[string]string{pipeline.OwnerLabel: pipeline.Owner(name)}})
+	s.seed(2)
+	s.run("replay", "--limit", "1").Want(0, "moved 1,", "is unfinished")
+	s.run("purge", "--yes", "--dead-letter-subscription", holding).Want(1, "live messages")
+	s.DeleteSubscription(source)
+	s.run("replay").Want(1, "middle of a rebuild")
+	s.holds(queue, "m1")
 }
 
 func TestSourceDeletedDuringReplay(t *testing.T) {

@@ -1,0 +1,32 @@
+package replay
+
+import "testing"
+
+func TestFilter(t *testing.T) {
+	attributes := map[string]string{"name": "com", "iana.org/tag": "みんな"}
+	for text, want := range map[string]bool{
+		``:                                 true,
+		`attributes:name`:                  true,
+		`NOT attributes:name`:              false,
+		`-attributes:other`:                true,
+		`attributes:"iana.org/tag"`:        true,
+		`attributes.name = "co"`:           false,
+		`attributes.name != "com"`:         false,
+		`attributes.other != "com"`:        true,
+		`attributes.other = ""`:            false,
+		`hasPrefix(attributes.name, "co")`: true,
+		`hasPrefix(attributes.other, "")`:  false,
+		`attributes."iana.org/tag" = "\u307F\u3093\u306A"`:                   true,
+		`attributes:a OR attributes:b OR attributes:name`:                    true,
+		`NOT attributes:a AND attributes:name AND attributes:b`:              false,
+		"(attributes:name\n) AND (NOT attributes:a OR attributes.a = \"1\")": true,
+	} {
+		passes, err := compileFilter(text)
+		if err != nil || passes(attributes) != want {
+			t.Errorf("%s: want %v, error %v", text, want, err)
+		}
+	}
+	if _, err := compileFilter(`data = "x"`); err == nil {
+		t.Error("a filter in an unknown syntax was read")
+	}
+}
