@@ -151,8 +151,8 @@ func (s scenario) sweep(t *testing.T, d driver, readings []apsara.Reading, chose
 	for i, call := range clean.Sandbox.Calls() {
 		for _, how := range ways() {
 			if chosen(call, how) {
-				points++
 				t.Run(fmt.Sprintf("%d %s %s", i+1, call.Method, how.name), func(t *testing.T) {
+					points++
 					s.survive(s.arrange(t, d, readings), d, i+1, how, clean.dump())
 				})
 			}
