@@ -62,9 +62,16 @@ func (e example) workspace(world *acctest.World, cli acctest.CLI) *acctest.Works
 	ws := world.Workspace(cli, "")
 	ws.WriteFile("main.tf", "")
 	if !e.mentions("required_providers") { // a fragment of a reference page
-		ws.WriteFile("required_providers.tf", acctest.RequiredProviders)
+		providers := acctest.RequiredProviders
+		if e.usesGoogle() {
+			providers = strings.Replace(providers, "deadletter =", "google = { source = \"registry.terraform.io/hashicorp/google\" }\ndeadletter =", 1)
+		}
+		ws.WriteFile("required_providers.tf", providers)
 	}
 	for name, content := range e.files {
+		if name == "import-by-identity.tf" && !cli.Supports(acctest.Identity) {
+			continue
+		}
 		ws.WriteFile(name, strings.ReplaceAll(content, documentedSandbox, world.Sandbox.Addr()))
 	}
 	if e.usesGoogle() {
@@ -81,7 +88,7 @@ func (e example) apply(t *testing.T, world *acctest.World, ws *acctest.Workspace
 	// An import is checked by validate alone: beside its resource, it would want to find what that creates.
 	for name := range e.files {
 		if strings.HasPrefix(name, "import") {
-			must(t, os.Remove(filepath.Join(ws.Dir, name)))
+			must(t, os.RemoveAll(filepath.Join(ws.Dir, name)))
 		}
 	}
 	if !e.has("resource", nil) { // it reads the pipeline that the other examples make

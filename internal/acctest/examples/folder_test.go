@@ -83,8 +83,12 @@ func (e example) mentions(text string) bool {
 	return false
 }
 
-func (e example) usesGoogle() bool { return e.mentions("hashicorp/google") }
-func (e example) hasTests() bool   { return e.mentions("\nrun \"") }
+func (e example) usesGoogle() bool {
+	google := func(b *hclsyntax.Block) bool { return strings.HasPrefix(b.Labels[0], "google_") }
+	return e.has("resource", google) || e.has("data", google)
+}
+
+func (e example) hasTests() bool { return e.mentions("\nrun \"") }
 
 func (e example) needs() (features []acctest.Feature) {
 	for feature, used := range map[acctest.Feature]bool{
@@ -92,7 +96,6 @@ func (e example) needs() (features []acctest.Feature) {
 		acctest.Query:       e.has("list", nil),
 		acctest.Functions:   e.mentions("provider::"),
 		acctest.TestCommand: e.hasTests(),
-		acctest.Identity:    e.has("import", func(b *hclsyntax.Block) bool { return b.Body.Attributes["identity"] != nil }),
 	} {
 		if used {
 			features = append(features, feature)
