@@ -34,7 +34,7 @@ func Converge(c Change, o Observed, former Former) (Plan, error) {
 	d.subscription()
 	d.plan.Stages.Add(slices.Concat(d.alert(), d.releases())...)
 
-	retiring.gone = append(d.remade, c.Want.Subscription, c.Want.HoldingSubscription())
+	retiring.gone = append(d.remade, c.Want.Subscription, c.Want.HoldingSubscription(), c.Want.trialSubscription())
 	retiring.decide(&d.plan)
 	d.plan.Stages.Add(retiring.guards...)
 	retiring.finish(&d.plan)

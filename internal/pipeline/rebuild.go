@@ -85,13 +85,6 @@ func (s Subscription) spareCopyOf(source *Subscription) bool {
 // hold brings a rebuild to the point where the old subscription may go, and returns the holding subscription.
 func (d *diff) hold(old Subscription, holding *Subscription) *Subscription {
 	want := d.Want
-	if filter := want.FullFilter(); filter != "" && !SameFilter(filter, old.Filter) {
-		// Should the run be killed before the trial is removed, it expires in a day.
-		d.plan.Stages.Add(TryFilter{Subscription{
-			Name: want.trialSubscription(), Topic: want.Topic, Filter: filter, Labels: Labels{OwnerLabel: Owner(want.Subscription)},
-			Settings: Settings{AckDeadline: 10, Retention: minRetention, TTL: Day},
-		}})
-	}
 	if holding == nil {
 		holding = &Subscription{
 			Name: want.HoldingSubscription(), Topic: want.Topic, Unmodelled: old.Unmodelled,
@@ -102,6 +95,13 @@ func (d *diff) hold(old Subscription, holding *Subscription) *Subscription {
 	}
 	first, carries := len(d.plan.Stages), old.Reads(want.Topic)
 	copying := holding.Labels[stageLabel] != stageCopied
+	if filter := want.FullFilter(); filter != "" && !SameFilter(filter, old.Filter) {
+		// A filter that the service refuses must be found out while the subscription stands.
+		d.plan.Stages.Add(TryFilter{Subscription{
+			Name: want.trialSubscription(), Topic: want.Topic, Filter: filter, Labels: Labels{OwnerLabel: Owner(want.Subscription)},
+			Settings: Settings{AckDeadline: 10, Retention: minRetention, TTL: Day},
+		}})
+	}
 	if copying && carries {
 		d.plan.Stages.Add(Snapshot{Name: want.backlogSnapshot(), Of: old})
 		d.plan.Stages.Add(Seek{Subscription: holding.Name, Snapshot: want.backlogSnapshot()})
@@ -134,7 +134,7 @@ func (d *diff) setStage(holding Subscription, stage string) *Subscription {
 
 // clearUp deletes the holding subscription last: while it exists, the next plan knows that work is left.
 func (s Spec) clearUp() [][]Step {
-	return [][]Step{s.deleteSnapshots(), {Delete{s.HoldingSubscription()}}}
+	return [][]Step{append(s.deleteSnapshots(), Delete{s.trialSubscription()}), {Delete{s.HoldingSubscription()}}}
 }
 
 func (s Spec) deleteSnapshots() []Step {

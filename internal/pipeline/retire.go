@@ -86,6 +86,8 @@ func (r *retirement) all(ownersRetry *Retry) Plan {
 			r.guards = append(r.guards, s.guard(*holding, false)...)
 		}
 		first = append(first, s.deleteSnapshots()...)
+		first = append(first, Delete{s.trialSubscription()})
+		r.gone = append(r.gone, s.trialSubscription())
 		r.delete(holding.Name)
 	}
 	for _, policy := range r.seen.alerts() {
@@ -171,9 +173,6 @@ func (r *retirement) users(topic Ref) string {
 	}
 	if subscribers.Value == nil {
 		return ""
-	}
-	if trial := r.parts.trialSubscription(); slices.Contains(*subscribers.Value, trial) {
-		r.delete(trial)
 	}
 	others := slices.DeleteFunc(slices.Clone(*subscribers.Value), func(name Ref) bool { return slices.Contains(r.gone, name) })
 	return some(others, "subscribes to it", "subscribe to it")

@@ -224,7 +224,7 @@ func (h *history) rebuildingInPlace() bool {
 func (h *history) settle(t *rapid.T) {
 	err := h.apply(t.Context(), -1, none)
 	for try := 0; err != nil && try < 2; try++ {
-		if !strings.Contains(err.Error(), "waiting in it") && !strings.Contains(err.Error(), "exists already") {
+		if !strings.Contains(err.Error(), "waiting in it") {
 			t.Fatalf("an apply without a fault failed: %v", err)
 		}
 		h.drain("worker", "worker-dlq-sub", "graveyard-sub", h.want.HoldingSubscription().ID)
