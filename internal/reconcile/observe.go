@@ -114,6 +114,9 @@ func CheckGrant(ctx context.Context, from Source, need pipeline.Need, managed bo
 	policy, err := from.Policy(ctx, need.On)
 	own, err := see(policy, err, true)
 	switch {
+	case err == nil && own.Absent() && (need.On.Kind == pipeline.KindTable || need.On.Kind == pipeline.KindBucket):
+		// No apply makes a destination, so its grant is no repair to plan, and must not hold up those that are.
+		return pipeline.Grant{Status: pipeline.GrantUnverified, Why: "that destination does not exist"}, nil
 	case err != nil || own.Absent():
 		return pipeline.Grant{Status: pipeline.GrantMissing}, err
 	case errors.Is(own.Refused, pipeline.ErrUnsupported):
