@@ -52,9 +52,9 @@ func (c *Client) CreateSubscription(ctx context.Context, sub pipeline.Subscripti
 		return err
 	}
 	o := op{method: "CreateSubscription", object: sub.Name.String(), permission: "pubsub.subscriptions.create", route: "name"}
-	return do(ctx, c, c.pubsub, o, func(ctx context.Context, s pubsub) (*pubsubpb.Subscription, error) {
+	return adviseOnExport(sub.Delivery, do(ctx, c, c.pubsub, o, func(ctx context.Context, s pubsub) (*pubsubpb.Subscription, error) {
 		return s.CreateSubscription(ctx, wire)
-	})
+	}))
 }
 
 // UpdateSubscription writes the given fields and no others.
@@ -64,9 +64,9 @@ func (c *Client) UpdateSubscription(ctx context.Context, sub pipeline.Subscripti
 		return err
 	}
 	o := op{method: "UpdateSubscription", object: sub.Name.String(), permission: "pubsub.subscriptions.update", route: "subscription.name"}
-	return do(ctx, c, c.pubsub, o, func(ctx context.Context, s pubsub) (*pubsubpb.Subscription, error) {
+	return adviseOnExport(sub.Delivery, do(ctx, c, c.pubsub, o, func(ctx context.Context, s pubsub) (*pubsubpb.Subscription, error) {
 		return s.UpdateSubscription(ctx, &pubsubpb.UpdateSubscriptionRequest{Subscription: wire, UpdateMask: wireMask(fields)})
-	})
+	}))
 }
 
 // DeleteSubscription removes a subscription, and with it every message that waits there.

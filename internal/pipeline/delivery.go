@@ -23,6 +23,17 @@ func (d Delivery) Exports() bool { return d.BigQuery != nil || d.Storage != nil 
 // Pull reports whether consumers pull the messages.
 func (d Delivery) Pull() bool { return d.Push == nil && !d.Exports() }
 
+// Destination is the table or bucket of an export, or zero, and the account that writes there unless the agent does.
+func (d Delivery) Destination() (destination Ref, account string) {
+	switch {
+	case d.BigQuery != nil:
+		return d.BigQuery.Table, d.BigQuery.ServiceAccount
+	case d.Storage != nil:
+		return d.Storage.Bucket, d.Storage.ServiceAccount
+	}
+	return Ref{}, ""
+}
+
 // Push is delivery to an HTTPS endpoint.
 type Push struct {
 	Endpoint string

@@ -87,17 +87,6 @@ func (c Change) archive(have Subscription) Subscription {
 	return have
 }
 
-// archiveDestination is where a subscription exports to, or zero.
-func archiveDestination(sub Subscription) Ref {
-	switch {
-	case sub.Delivery.BigQuery != nil:
-		return sub.Delivery.BigQuery.Table
-	case sub.Delivery.Storage != nil:
-		return sub.Delivery.Storage.Bucket
-	}
-	return Ref{}
-}
-
 // Finish is the last step of a create, if one is left: from then on the pipeline is never taken over by another create.
 func Finish(o Observed) Plan {
 	var plan Plan

@@ -124,7 +124,7 @@ func (s Spec) Infer(o Observed) Spec {
 	}
 	s.Archive = Ref{}
 	if archive := o.Archive.Value; archive != nil && archive.Labels.OwnedBy(s.Subscription) {
-		s.Archive = archiveDestination(*archive)
+		s.Archive, _ = archive.Delivery.Destination()
 	}
 	s.AckDeadline = 0 // nothing is configured, so the deadline is taken as the service has it
 	s = s.Refresh(o)

@@ -4,7 +4,6 @@ package pipeline
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -70,6 +69,7 @@ var (
 	idPattern      = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_.~+%-]*$`)
 	projectPattern = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]*:)?[a-z][a-z0-9-]{4,28}[a-z0-9]$`)
 	numberPattern  = regexp.MustCompile(`^[0-9]{1,20}$`)
+	channelPattern = regexp.MustCompile(`^[\w-]+$`)
 	tablePattern   = regexp.MustCompile(`^(.+)[.:]([A-Za-z0-9_]+\.[^./:]+)$`)
 	servicePrefix  = regexp.MustCompile(`^(https:)?//(pubsub|monitoring)\.googleapis\.com/(v[0-9]/)?`)
 	tablePath      = regexp.MustCompile(`^projects/([^/]+)/datasets/([^/]+)/tables/([^/]+)$`)
@@ -123,8 +123,8 @@ func ParseRef(kind Kind, text, project string) (Ref, error) {
 
 func (r Ref) check() error {
 	switch {
-	case r.Kind == KindChannel && r.ID == "":
-		return errors.New("a notification channel needs an id")
+	case r.Kind == KindChannel && !channelPattern.MatchString(r.ID):
+		return fmt.Errorf("%q is not a notification channel: give the id or path that Cloud Monitoring gave it, not its address or display name", r.ID)
 	case r.Kind == KindChannel:
 		return nil
 	case len(r.ID) < 3 || len(r.ID) > 255:

@@ -126,7 +126,6 @@ func TestPlanNamesWhatIsBroken(t *testing.T) {
 		plan := ws.Plan()
 		plan.Want(2, fmt.Sprintf("1 to add, %d to change, 0 to destroy", len(breakages())),
 			"publisher-grant-missing: The service agent lacks roles/pubsub.publisher on publisher-dlq")
-		t.Log(plan.Stdout)
 		mark.WantNoWrites()
 		for _, b := range breakages() {
 			want(t, "the drift of "+b.name, drift(plan, b.name), b.drift)
