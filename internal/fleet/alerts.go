@@ -63,3 +63,8 @@ func (a *alerts) note(watched map[string]bool, filter string) {
 func (a *alerts) watch(s pipeline.Spec) bool {
 	return a.everything || a.backlogs[s.DeadLetterSubscription.ID] || a.forwarding[s.Subscription.ID]
 }
+
+// Watched reports whether one of the alert policies would tell someone of the pipeline's dead letters.
+func Watched(policies []pipeline.AlertPolicy, s pipeline.Spec) bool {
+	return newAlerts(policies).watch(s)
+}

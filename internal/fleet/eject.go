@@ -114,12 +114,25 @@ func (w *ejector) parts(c Chain) {
 	}
 }
 
+// unfit names a subscription of the chain that would be written, and that only a replacement can repair.
+func (w *ejector) unfit(c Chain) pipeline.Ref {
+	if c.needsRebuild() {
+		return c.Spec.Subscription
+	}
+	for _, sub := range []*pipeline.Subscription{c.Observed.DeadLetterSubscription.Value, c.Observed.Archive.Value} {
+		if sub != nil && w.takes(c, sub.Name) && !sub.Reads(sub.Topic) {
+			return sub.Name
+		}
+	}
+	return pipeline.Ref{}
+}
+
 func (w *ejector) rest(ctx context.Context, c Chain) error {
 	s, o := c.Spec, c.Observed
 	source := c.source()
-	if c.needsRebuild() {
+	if broken := w.unfit(c); !broken.IsZero() {
 		return fmt.Errorf("%s is orphaned, detached or half-way through a rebuild, and hashicorp/google would replace it with no regard "+
-			"for its messages: apply its pipeline first", s.Subscription)
+			"for its messages: apply its pipeline first", broken)
 	}
 	switch {
 	case ownedElsewhere(source):

@@ -49,8 +49,13 @@ func (o *Operator) locate(ctx context.Context, projectNumber string, scope recon
 	return c, nil
 }
 
+// defaultQueue is the dead-letter subscription of a pipeline that names neither it nor its topic.
+func (o *Operator) defaultQueue() pipeline.Ref {
+	return pipeline.DefaultDeadLetterSubscription(o.source, pipeline.DefaultDeadLetterTopic(o.source))
+}
+
 func (o *Operator) findFormer(ctx context.Context, c chain) (*pipeline.Subscription, error) {
-	name := pipeline.DefaultDeadLetterSubscription(o.source, pipeline.DefaultDeadLetterTopic(o.source))
+	name := o.defaultQueue()
 	if name == c.spec.DeadLetterSubscription {
 		return nil, nil
 	}

@@ -62,7 +62,7 @@ func (g origin) judge(l Letter) (Reason, error) {
 func (o *Operator) exclusive(ctx context.Context, c chain, queue pipeline.Subscription) (bool, error) {
 	source, labelled := c.seen.Subscription.Value, queue.Labels.OwnedBy(o.source)
 	forwards := source != nil && !queue.Topic.IsZero() && source.ForwardsTo(queue.Topic)
-	if !labelled && !forwards && queue.Name != pipeline.DefaultDeadLetterSubscription(o.source, pipeline.DefaultDeadLetterTopic(o.source)) {
+	if !labelled && !forwards && queue.Name != o.defaultQueue() {
 		return false, nil
 	}
 	if queue.Topic.IsZero() {

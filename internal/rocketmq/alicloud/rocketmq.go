@@ -240,6 +240,8 @@ func (i Instance) TopicSubscriptions(ctx context.Context, topic string) ([]Subsc
 type Lag struct {
 	Total   int
 	ByTopic map[string]int // lacks a topic on which the service has no figure
+	// Blank is set when the call succeeded and gave no figure at all, not even a zero.
+	Blank bool
 }
 
 // Lag reads a group's lag on one topic, or on all if topic is empty.
@@ -250,15 +252,17 @@ func (i Instance) Lag(ctx context.Context, group, topic string) (Lag, error) {
 		query.Set("topicName", topic)
 	}
 	data, err := readOptional[struct {
-		TotalLag    counts
+		TotalLag    *counts
 		TopicLagMap map[string]counts
 	}](ctx, i, "GetConsumerGroupLag", groupPath(group)+"/lag", query)
-	lag := Lag{ByTopic: map[string]int{}}
+	lag := Lag{ByTopic: map[string]int{}, Blank: err == nil && data.TotalLag == nil && len(data.TopicLagMap) == 0}
 	for name, c := range data.TopicLagMap {
 		lag.ByTopic[name] = c.ReadyCount + c.InflightCount
 		lag.Total += lag.ByTopic[name]
 	}
-	lag.Total = max(lag.Total, data.TotalLag.ReadyCount+data.TotalLag.InflightCount)
+	if total := data.TotalLag; total != nil {
+		lag.Total = max(lag.Total, total.ReadyCount+total.InflightCount)
+	}
 	return lag, unless(topicNotFound, unless(groupNotFound, err))
 }
 

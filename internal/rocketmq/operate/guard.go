@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/deadletter/terraform-provider-deadletter/internal/rocketmq"
+	"github.com/deadletter/terraform-provider-deadletter/internal/rocketmq/alicloud"
 )
 
 // assumedRetention is how far back to look when the instance does not say how long it keeps messages.
@@ -46,14 +47,14 @@ func (r *run) lag(ctx context.Context, b rocketmq.Backlog) (unread int, known bo
 		return 0, false, nil
 	}
 	if b.DeletesGroup {
-		if lag, err := r.api.Lag(ctx, b.Group.Name, ""); err != nil || lag.Total > 0 {
+		if lag, err := r.readLag(ctx, b.Group, ""); err != nil || lag.Total > 0 {
 			return lag.Total, true, err
 		}
 	}
 	if !b.TopicExists {
 		return 0, true, nil
 	}
-	lag, err := r.api.Lag(ctx, b.Group.Name, b.Topic.Name)
+	lag, err := r.readLag(ctx, b.Group, b.Topic.Name)
 	if unread = lag.Total; len(lag.ByTopic) > 0 {
 		unread = lag.ByTopic[b.Topic.Name]
 	}
@@ -65,6 +66,19 @@ func (r *run) lag(ctx context.Context, b rocketmq.Backlog) (unread int, known bo
 	}
 	topics, err := subscribedTopics(ctx, r.api, b.Group.Name)
 	return 0, slices.Contains(topics, b.Topic.Name), err
+}
+
+// readLag lets a reply without figures pass for zero only where no consumer has subscribed. An empty topic means any.
+func (r *run) readLag(ctx context.Context, group rocketmq.Part, topic string) (alicloud.Lag, error) {
+	lag, err := r.api.Lag(ctx, group.Name, topic)
+	if !lag.Blank {
+		return lag, err
+	}
+	topics, err := subscribedTopics(ctx, r.api, group.Name)
+	if slices.Contains(topics, topic) || topic == "" && len(topics) > 0 {
+		err = fmt.Errorf("the service gave no lag for %s, although it has subscribed", group)
+	}
+	return lag, err
 }
 
 func count(n int, noun string) string {
