@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // Problem is something wrong with a configuration.
@@ -20,14 +21,16 @@ type Problem struct {
 const (
 	maxFilterBytes = 256
 	// Pub/Sub takes 64 labels, and a subscription carries up to two of ours.
-	maxLabels    = 62
-	minRetention = 10 * time.Minute
-	maxChannels  = 16
+	maxLabels     = 62
+	maxLabelRunes = 63
+	minRetention  = 10 * time.Minute
+	maxChannels   = 16
 )
 
 var (
-	labelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
-	labelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
+	// Lengths are checked apart: counting a Unicode class in a pattern costs megabytes at every start.
+	labelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
+	labelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 	kmsKey     = regexp.MustCompile(`^projects/[^/]+/locations/[^/]+/keyRings/[^/]+/cryptoKeys/[^/]+$`)
 	loopback   = regexp.MustCompile(`^http://(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]+)?([/?]|$)`)
 )
@@ -164,9 +167,9 @@ func (l Labels) Check() []string {
 		switch {
 		case key == OwnerLabel || key == creatingLabel || key == stageLabel:
 			details = append(details, fmt.Sprintf("The key %q is set by the provider. Remove it.", key))
-		case !labelKey.MatchString(key):
+		case !labelKey.MatchString(key) || utf8.RuneCountInString(key) > maxLabelRunes:
 			details = append(details, fmt.Sprintf("The key %.80q must be 1 to 63 lower-case letters, digits, _ and -, with a letter first.", key))
-		case !labelValue.MatchString(l[key]):
+		case !labelValue.MatchString(l[key]) || utf8.RuneCountInString(l[key]) > maxLabelRunes:
 			details = append(details, fmt.Sprintf("The value of %q must be at most 63 lower-case letters, digits, _ and -.", key))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -26,8 +27,8 @@ const (
 
 var (
 	resourceID = regexp.MustCompile(`^[A-Za-z][\w.~+%-]{2,254}$`)
-	labelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
-	labelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
+	labelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
+	labelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 )
 
 // resource is what topics, subscriptions and snapshots have in common.
@@ -107,15 +108,16 @@ func (s *Server) snapshot(name string) (*snapshot, error) {
 }
 
 func checkLabels(labels map[string]string) error {
+	const maxLabelLength = 63
 	if len(labels) > maxLabels {
 		return invalid("Invalid labels: there are %d, but the maximum is %d.", len(labels), maxLabels)
 	}
 	for key, value := range labels {
-		if !labelKey.MatchString(key) {
-			return invalid("Invalid labels: key %q does not match %s.", key, labelKey)
+		if !labelKey.MatchString(key) || utf8.RuneCountInString(key) > maxLabelLength {
+			return invalid("Invalid labels: key %q must match %s, in at most %d characters.", key, labelKey, maxLabelLength)
 		}
-		if !labelValue.MatchString(value) {
-			return invalid("Invalid labels: value %q does not match %s.", value, labelValue)
+		if !labelValue.MatchString(value) || utf8.RuneCountInString(value) > maxLabelLength {
+			return invalid("Invalid labels: value %q must match %s, in at most %d characters.", value, labelValue, maxLabelLength)
 		}
 	}
 	return nil
