@@ -3,6 +3,7 @@ package gcp
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
@@ -37,6 +38,9 @@ func (c *Client) Backlog(ctx context.Context, subscription pipeline.Ref) (Backlo
 		if err != nil {
 			return nil, "", err
 		}
+		if len(reply.ExecutionErrors) > 0 || len(reply.Unreachable) > 0 {
+			return nil, "", fmt.Errorf("the backlog metric of %s is incomplete, as Cloud Monitoring could not query all of it: try again", subscription)
+		}
 		return reply.TimeSeries, reply.NextPageToken, nil
 	})
 	var latest Backlog
@@ -70,9 +74,14 @@ func (c *Client) HasWaiting(ctx context.Context, subscription pipeline.Ref) (boo
 	window, cancel := context.WithTimeout(ctx, c.Patience().Pull)
 	defer cancel()
 	for i := 0; i < heldPulls && err == nil && len(reply.GetReceivedMessages()) == 0; i++ {
-		if reply, err = pull(window, false); errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-			return false, nil
+		if reply, err = pull(window, false); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+			continue
 		}
+		// A window spent on errors has shown nothing.
+		if cut, ok := errors.AsType[*cutShort](err); ok {
+			return false, cut.last
+		}
+		return false, nil
 	}
 	if err != nil || len(reply.GetReceivedMessages()) == 0 {
 		return false, err

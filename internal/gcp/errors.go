@@ -107,6 +107,8 @@ func (c *Client) classify(ctx context.Context, o op, err error) *Error {
 	switch {
 	case e.Code == codes.Unimplemented:
 		e.unsupported = c.Emulated()
+	case e.Code == codes.NotFound && o.route != "" && strings.Contains(e.Message, "project not found or user does not have access"):
+		e.Code = codes.PermissionDenied // which says nothing of the object, least of all that it was deleted
 	case e.Code == codes.ResourceExhausted && e.capped():
 		e.Code = codes.FailedPrecondition
 	case e.Code == codes.PermissionDenied && (reason == "RATE_LIMIT_EXCEEDED" || quotaWording.MatchString(e.Message)):
@@ -181,5 +183,14 @@ func interrupted(ctx context.Context, o op, last *Error) error {
 	if last == nil || last.Code == codes.Canceled || last.Code == codes.DeadlineExceeded {
 		return fmt.Errorf("%s on %s: %w", o.method, o.object, ctx.Err())
 	}
-	return fmt.Errorf("%w, after %s", ctx.Err(), last.Error())
+	return &cutShort{cause: ctx.Err(), last: last}
 }
+
+// cutShort is a context's end that met a call between two of its attempts.
+type cutShort struct {
+	cause error
+	last  *Error
+}
+
+func (e *cutShort) Error() string { return fmt.Sprintf("%v, after %v", e.cause, e.last) }
+func (e *cutShort) Unwrap() error { return e.cause }

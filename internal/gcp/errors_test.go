@@ -51,6 +51,7 @@ func TestClassify(t *testing.T) {
 		advice  string
 	}{
 		"missing":          {overGRPC(codes.NotFound, "Resource not found", ""), codes.NotFound, false, ""},
+		"hidden project":   {overGRPC(codes.NotFound, "Requested project not found or user does not have access to it", ""), codes.PermissionDenied, false, "pubsub.topics.get"},
 		"unavailable":      {overGRPC(codes.Unavailable, "try later", ""), codes.Unavailable, true, ""},
 		"internal":         {overGRPC(codes.Internal, "oops", ""), codes.Internal, true, ""},
 		"aborted":          {overGRPC(codes.Aborted, "raced", ""), codes.Aborted, true, ""},

@@ -22,10 +22,9 @@ func (c Change) prior() Spec {
 	return *c.Prior
 }
 
-// NeedsConsent lists the arguments for whose sake the subscription must be deleted and made anew.
-// A rebuild that has begun needs none: any apply carries it on.
-func (c Change) NeedsConsent() []string {
-	if c.Prior == nil || !c.Want.Manage.Subscription || c.Drift.Has(finding.SubscriptionMissing, finding.RebuildUnfinished) {
+// Immutables lists the changed arguments for whose sake the subscription must be deleted and made anew.
+func (c Change) Immutables() []string {
+	if c.Prior == nil || !c.Want.Manage.Subscription || c.Drift.Has(finding.SubscriptionMissing) {
 		return nil
 	}
 	var arguments []string
@@ -49,7 +48,7 @@ func (c Change) Rebuilds() bool {
 	if c.Prior == nil || !c.Want.Manage.Subscription {
 		return false
 	}
-	return len(c.NeedsConsent()) > 0 ||
+	return len(c.Immutables()) > 0 ||
 		c.Drift.Has(finding.SubscriptionOrphaned, finding.SubscriptionDetached, finding.RebuildUnfinished) ||
 		c.Prior.Topic.IsZero() && !c.Drift.Has(finding.SubscriptionMissing)
 }
@@ -76,15 +75,15 @@ func (c Change) Leaving() Spec {
 func (c Change) Cautions() []Problem {
 	var p problems
 	was, want := c.prior(), c.Want
-	shortens := func(argument string, managed bool, before, after time.Duration) {
-		p.unless(!managed || after >= before, argument,
-			"The retention falls from %s to %s. Pub/Sub drops older messages at once, and no check here can hold that back.",
-			FormatDuration(before), FormatDuration(after))
+	if want.Manage.Subscription {
+		p.shortens("message_retention_duration", was.Retention, want.Retention)
 	}
-	shortens("message_retention_duration", want.Manage.Subscription, was.Retention, want.Retention)
-	shortens("dead_letter_message_retention_duration", was.Manage.DeadLetterSubscription && want.Manage.DeadLetterSubscription,
-		was.DeadLetterRetention, want.DeadLetterRetention)
-	shortens("topic_message_retention_duration", want.Manage.Topic, was.TopicSettings.Retention, want.TopicSettings.Retention)
+	if was.Manage.DeadLetterSubscription && want.Manage.DeadLetterSubscription {
+		p.shortens("dead_letter_message_retention_duration", was.DeadLetterRetention, want.DeadLetterRetention)
+	}
+	if want.Manage.Topic {
+		p.shortens("topic_message_retention_duration", was.TopicSettings.Retention, want.TopicSettings.Retention)
+	}
 
 	if effective := want.EffectiveAckDeadline(); was.EffectiveAckDeadline() != effective || was.AckDeadline != want.AckDeadline {
 		p.unless(effective == want.AckDeadline, "ack_deadline_seconds cloud_storage_config",
@@ -100,6 +99,11 @@ func (c Change) Cautions() []Problem {
 			want.Subscription.Project, want.DeadLetterSubscription.Project)
 	}
 	return p
+}
+
+func (p *problems) shortens(argument string, before, after time.Duration) {
+	p.unless(after >= before, argument, "The retention falls from %s to %s. Pub/Sub drops older messages at once, and no check here can hold that back.",
+		FormatDuration(before), FormatDuration(after))
 }
 
 func outlasts(window Window, retention time.Duration) string {

@@ -73,6 +73,10 @@ func (c Change) CheckClaims(o Observed) error {
 		case part == want.DeadLetterSubscription && !ours:
 			if topic := o.DeadLetterSubscription.Value.Topic; !topic.IsZero() && topic != want.DeadLetterTopic && topic != was.DeadLetterTopic {
 				refusals = append(refusals, Refuse("%s reads %s, not the dead-letter topic. Set dead_letter_subscription to another name.", part, topic))
+			} else if has := o.DeadLetterSubscription.Value.Retention; c.Prior == nil && has > want.DeadLetterRetention && !want.ForceDestroy {
+				// The plan of a create reads nothing, and so gave no warning.
+				refusals = append(refusals, Refuse("%[1]s is there already and keeps dead letters for %[2]s, so taking it over would drop the older ones. "+
+					"Apply with this line, and lower it afterwards:\n\n  dead_letter_message_retention_duration = %[2]q", part, FormatDuration(has)))
 			}
 		}
 	}
@@ -84,38 +88,45 @@ func (c Change) referred(part Ref) bool {
 	return c.Prior != nil && (c.Prior.Names(part) || c.Prior.Topic.IsZero() && part == c.Want.Topic)
 }
 
-// Claims reports whether the change starts to manage a part that was a reference.
+// Claims reports whether an update starts to manage a part, or a retention, of which the state has no values.
 func (c Change) Claims() bool {
-	return slices.ContainsFunc(c.Want.Parts(), func(part Ref) bool { return c.referred(part) && !c.Prior.Manages(part) })
+	return c.claimsTopicRetention() || slices.ContainsFunc(c.Want.Parts(), func(part Ref) bool {
+		return !c.Prior.Manages(part) && (c.referred(part) || part == c.Want.DeadLetterSubscription)
+	})
 }
 
-// ClaimCautions says what taking over the dead-letter subscription does to it. The state has no values of a
-// reference, so the plan's diff cannot.
+func (c Change) claimsTopicRetention() bool {
+	was := c.prior()
+	return c.Want.Manage.Topic && c.Want.TopicSettings.Retention != 0 && (was.TopicSettings.Retention == 0 || was.Topic != c.Want.Topic)
+}
+
+// ClaimCautions says what those claims do to the objects, which the plan's diff cannot.
 func (c Change) ClaimCautions(o Observed) []Problem {
+	var p problems
+	if topic := o.Topic.Value; topic != nil && c.claimsTopicRetention() {
+		p.shortens("topic_message_retention_duration", topic.Retention, c.Want.TopicSettings.Retention)
+	}
 	have := o.DeadLetterSubscription.Value
 	if have == nil || !c.Want.Manages(have.Name) || c.prior().Manages(have.Name) {
-		return nil
+		return p
 	}
-	var p problems
 	const argument = "manage_dead_letter_subscription"
 	p.unless(have.Reads(c.Want.DeadLetterTopic), argument,
 		"%s does not read the dead-letter topic, so it will be deleted and made anew. The apply stops if messages wait in it.", have.Name)
 	p.unless(have.Delivery.Push == nil || c.Want.DeadLetterPush != nil, argument,
 		"%s pushes its messages, and will stop doing so. To keep that, add a dead_letter_push_config block.", have.Name)
-	p.unless(c.Want.DeadLetterRetention >= have.Retention, "dead_letter_message_retention_duration",
-		"The retention of %s falls from %s to %s. Pub/Sub drops older dead letters at once.",
-		have.Name, FormatDuration(have.Retention), FormatDuration(c.Want.DeadLetterRetention))
+	p.shortens("dead_letter_message_retention_duration", have.Retention, c.Want.DeadLetterRetention)
 	return p
 }
 
-// checkReferences refuses a change that rests on an unmanaged part which is not fit for it. A reference that the
+// CheckReferences refuses a change that rests on an unmanaged part which is not fit for it. A reference that the
 // state has already, and that the change does not need, only gets a warning.
-func (c Change) checkReferences(o Observed) error {
+func (c Change) CheckReferences(o Observed) error {
 	was, want := c.prior(), c.Want
 	var refusals []error
 	if !want.Manage.Subscription {
 		refusals = append(refusals, c.checkAttached(o))
-	} else if !want.hasTopic(o) && (was.Topic != want.Topic || len(c.NeedsConsent()) > 0) {
+	} else if !want.hasTopic(o) && (was.Topic != want.Topic || len(c.Immutables()) > 0) {
 		refusals = append(refusals, want.notThere(want.Topic))
 	}
 	forwardingChanges := was.DeadLetterTopic != want.DeadLetterTopic ||
@@ -141,6 +152,9 @@ func (s Spec) losesDeadLetters(o Observed) error {
 	case reader.Absent():
 		return Refuse("%s does not exist, and without a subscription dead letters vanish. Set dead_letter_subscription to a subscription of %s, "+
 			"or have this pipeline make it:\n\n  manage_dead_letter_subscription = true", s.DeadLetterSubscription, s.DeadLetterTopic)
+	case reader.Value.shutsOut(s.Subscription):
+		return Refuse("The filter of %s passes only the dead letters of %s, so those of %s would vanish. Set dead_letter_subscription to another name.",
+			s.DeadLetterSubscription, strings.Join(reader.Value.KeepsOnly(), " and "), s.Subscription.ID)
 	}
 	return Refuse("%s does not read %s, so dead letters would vanish. Set dead_letter_subscription to a subscription of that topic.",
 		s.DeadLetterSubscription, s.DeadLetterTopic)

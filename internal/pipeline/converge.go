@@ -23,7 +23,7 @@ func Converge(c Change, o Observed, former Former) (Plan, error) {
 		return Plan{}, err
 	}
 	c.Want = c.Want.owned(o)
-	if err := c.checkReferences(o); err != nil {
+	if err := c.CheckReferences(o); err != nil {
 		return Plan{}, err
 	}
 	d := &diff{Change: c, seen: o, forward: c.Want.keepsDeadLetters(o)}
@@ -35,9 +35,9 @@ func Converge(c Change, o Observed, former Former) (Plan, error) {
 	d.plan.Stages.Add(slices.Concat(d.alert(), d.releases())...)
 
 	retiring.gone = append(d.remade, c.Want.Subscription, c.Want.HoldingSubscription(), c.Want.trialSubscription())
-	retiring.decide(&d.plan)
+	retiring.decide()
 	d.plan.Stages.Add(retiring.guards...)
-	retiring.finish(&d.plan)
+	retiring.finish(&d.plan, true)
 	d.plan.guardFirst(append(d.guards, retiring.guards...))
 	return d.plan, errors.Join(d.refusals...)
 }

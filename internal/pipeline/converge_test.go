@@ -126,16 +126,16 @@ func TestConvergeOrdersItsSteps(t *testing.T) {
 
 func TestDestroyOrdersItsSteps(t *testing.T) {
 	s, o := standing()
-	wantStages(t, Destroy(Removal{Spec: s}, o, Neighbours{}), `
+	alone := Neighbours{Subscribers: map[Ref]Seen[[]Ref]{s.Topic: Found([]Ref{s.Subscription}), s.DeadLetterTopic: Found([]Ref{s.DeadLetterSubscription})}}
+	wantStages(t, Destroy(Removal{Spec: s}, o, alone), `
 		check that sub is empty; check that sub-dlq-sub is empty
 		update dead_letter_policy of sub
 		check that sub is empty; check that sub-dlq-sub is empty
 		delete sub
-		delete sub-dlq-sub
-		delete top; delete sub-dlq`)
+		look for new users, then delete sub-dlq-sub, then delete top; delete sub-dlq`)
 
 	s.ForceDestroy = true
-	wantStages(t, Destroy(Removal{Spec: s, KeepTopic: true}, o, Neighbours{}), `
+	wantStages(t, Destroy(Removal{Spec: s, KeepTopic: true}, o, alone), `
 		delete sub
 		delete sub-dlq-sub
 		update labels of top; delete sub-dlq`)

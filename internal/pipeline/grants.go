@@ -22,6 +22,8 @@ type Binding struct {
 	Conditional bool
 }
 
+func (b Binding) String() string { return b.Role + " for " + strings.Join(b.Members, ", ") }
+
 // Includes reports whether the binding names the member. IAM ignores an address's letter case.
 func (b Binding) Includes(member string) bool {
 	return slices.ContainsFunc(b.Members, func(m string) bool { return strings.EqualFold(m, member) })

@@ -57,6 +57,9 @@ func (s Subscription) keeps(source Ref) bool {
 	return s.Filter == "" || strings.Contains(s.Filter, sourceAttribute)
 }
 
+// shutsOut reports whether the filter passes only the dead letters of other subscriptions than the source.
+func (s Subscription) shutsOut(source Ref) bool { return s.KeepsOnly() != nil && !s.keeps(source) }
+
 // Holding reports whether the subscription keeps another's messages during a rebuild.
 func (s Subscription) Holding() bool { return s.Labels[stageLabel] != "" }
 

@@ -1,5 +1,7 @@
 package pipeline
 
+import "errors"
+
 // Seen is the outcome of one read. An object is absent only when the service said so: no error means deleted.
 type Seen[T any] struct {
 	Value *T
@@ -90,7 +92,17 @@ func (s Spec) Gone(o Observed) bool {
 			return false
 		}
 	}
-	return o.Subscription.Absent() && o.holding(s) == nil && len(o.alerts()) == 0
+	hidden := o.Holding.Refused != nil || o.Alerts.Refused != nil && !errors.Is(o.Alerts.Refused, ErrUnsupported)
+	return o.Subscription.Absent() && o.holding(s) == nil && len(o.alerts()) == 0 && !hidden
+}
+
+// Doubtful reports whether one read found an object missing that another speaks for. A Get can answer 404 for an
+// object that is there.
+func (s Spec) Doubtful(o Observed) bool {
+	source, reader, holding := o.Subscription.Value, o.DeadLetterSubscription.Value, o.holding(s)
+	return o.Topic.Absent() && source != nil && source.Reads(s.Topic) ||
+		o.DeadLetterTopic.Absent() && reader != nil && reader.Reads(s.DeadLetterTopic) ||
+		source == nil && (o.Subscriber.Status == GrantHeld || holding != nil && holding.Labels[stageLabel] == stageCopying)
 }
 
 // hasTopic reports whether the source topic will exist once the managed parts are repaired.
@@ -105,10 +117,13 @@ func (s Spec) hasDeadLetterTopic(o Observed) bool {
 // keepsDeadLetters reports whether a forwarded message will be kept once the managed parts are repaired.
 // While it is false no grant or policy is written: endless retries lose less than forwarding does.
 func (s Spec) keepsDeadLetters(o Observed) bool {
+	reader := o.DeadLetterSubscription.Value
+	if reader != nil && reader.shutsOut(s.Subscription) {
+		return false
+	}
 	if s.Manage.DeadLetterSubscription {
 		return s.hasDeadLetterTopic(o)
 	}
-	reader := o.DeadLetterSubscription.Value
 	return reader != nil && reader.Reads(s.DeadLetterTopic) && !o.DeadLetterTopic.Absent()
 }
 

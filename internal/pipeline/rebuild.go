@@ -36,6 +36,10 @@ func (d *diff) rebuild() {
 		d.refusals = append(d.refusals, Refuse("%s exports in a way that this provider does not model, so a rebuild could not keep it. "+
 			"Remove the export, apply, then set it again.", old.Name))
 		return
+	case old.DeadLetter != nil && d.seen.DeadLetterSubscription.Refused != nil:
+		d.refusals = append(d.refusals, Refuse("%s is not rebuilt, because the new one would get no dead-letter policy. %v",
+			old.Name, d.Want.losesDeadLetters(d.seen)))
+		return
 	default:
 		holding = d.hold(*old, holding)
 		if !old.Reads(d.Want.Topic) {

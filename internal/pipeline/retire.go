@@ -1,19 +1,13 @@
 package pipeline
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 )
-
-// Neighbours is who else uses the parts that a pipeline is about to give up.
-type Neighbours struct {
-	// Subscribers has, for each topic to be deleted, its subscriptions in any project.
-	Subscribers map[Ref]Seen[[]Ref]
-	// Subscriptions is all of those in the pipeline's projects, among which others may dead-letter to our topics.
-	Subscriptions Seen[[]Subscription]
-	// Publishers is the dead-letter topic's policy: the only trace of forwarding from projects that we do not list.
-	Publishers Policy
-}
 
 // Removal is the end of a pipeline.
 type Removal struct {
@@ -67,8 +61,11 @@ type retirement struct {
 	fresh      bool
 	repointed  bool  // our subscription will not forward to these parts any more
 	gone       []Ref // subscriptions that will not read these topics any more
+	holding    []Step
 
+	stay                          map[Ref]string // the parts that are left in place, each with the reason
 	guards, subscriptions, topics []Step
+	warnings                      []string
 }
 
 // all retires the whole pipeline, the subscription included.
@@ -87,13 +84,13 @@ func (r *retirement) all(ownersRetry *Retry) Plan {
 		}
 		first = append(first, s.deleteSnapshots()...)
 		first = append(first, Delete{s.trialSubscription()})
-		r.gone = append(r.gone, s.trialSubscription())
-		r.delete(holding.Name)
+		r.gone = append(r.gone, s.trialSubscription(), holding.Name)
+		r.holding = []Step{Delete{holding.Name}}
 	}
 	for _, policy := range r.seen.alerts() {
 		first = append(first, DeleteAlert{policy})
 	}
-	r.decide(&plan)
+	r.decide()
 
 	// Dead letters can arrive until forwarding stops, so the check is made again after that.
 	forwarding := source != nil && r.repointed && (source.ForwardsTo(s.DeadLetterTopic) || source.ForwardsTo(Ref{}))
@@ -111,120 +108,82 @@ func (r *retirement) all(ownersRetry *Retry) Plan {
 		}
 	}
 	plan.Stages.Add(first...)
-	r.finish(&plan)
+	r.finish(&plan, len(r.guards) > 0)
 	plan.guardFirst(r.guards)
 	return plan
 }
 
 // decide sorts the topics and the dead-letter topic's subscriptions into those that go and those that stay.
-func (r *retirement) decide(plan *Plan) {
+// What it has once left in place, it leaves: that was never checked for messages.
+func (r *retirement) decide() {
 	s := r.parts
-	leave := func(name Ref, labels Labels, why string) {
-		plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s is left in place, because %s. It is marked free, for a later pipeline to take.", name, why))
+	stayed := r.stay
+	r.stay, r.subscriptions, r.topics, r.warnings = map[Ref]string{}, slices.Clone(r.holding), nil, nil
+	stays := func(name Ref, labels Labels, why string) bool {
+		if why = cmp.Or(stayed[name], why); why == "" {
+			return false
+		}
+		r.stay[name] = why
+		r.warnings = append(r.warnings, fmt.Sprintf("%s is left in place, because %s. It is marked free, for a later pipeline to take.", name, why))
 		if labels[OwnerLabel] != Free {
 			r.topics = append(r.topics, relabel(name, labels.with(OwnerLabel, Free)))
 		}
+		return true
 	}
-	if reader := r.seen.DeadLetterSubscription.Value; reader != nil && s.Manage.DeadLetterSubscription {
-		if why := r.dependants(*reader); why != "" {
-			leave(reader.Name, reader.Labels, why)
-		} else {
-			r.guards = append(r.guards, s.guard(*reader, r.fresh)...)
-			r.delete(reader.Name)
-		}
+	remove := func(sub Subscription) {
+		r.guards = append(r.guards, s.guard(sub, r.fresh)...)
+		r.subscriptions = append(r.subscriptions, Delete{sub.Name})
+	}
+	if reader := r.seen.DeadLetterSubscription.Value; reader != nil && s.Manage.DeadLetterSubscription && !stays(reader.Name, reader.Labels, r.dependants(*reader)) {
+		remove(*reader)
 	}
 	if archive := r.seen.Archive.Value; archive != nil && !s.Archive.IsZero() {
-		r.guards = append(r.guards, s.guard(*archive, r.fresh)...)
-		r.delete(archive.Name)
+		remove(*archive)
 	}
 	for _, topic := range []*Topic{r.seen.Topic.Value, r.seen.DeadLetterTopic.Value} {
-		if topic == nil || !s.Manages(topic.Name) {
+		if topic == nil || !s.Manages(topic.Name) || stays(topic.Name, topic.Labels, r.users(topic.Name)) {
 			continue
 		}
-		if why := r.users(topic.Name); why != "" {
-			leave(topic.Name, topic.Labels, why)
-		} else {
-			r.topics = append(r.topics, Delete{topic.Name})
+		r.topics = append(r.topics, Delete{topic.Name})
+		if refused := r.neighbours.Publishers.Refused; topic.Name == s.DeadLetterTopic && refused != nil && !errors.Is(refused, ErrUnsupported) {
+			r.warnings = append(r.warnings, fmt.Sprintf("%s was deleted with no check for other projects that dead-letter to it: %v", topic.Name, refused))
 		}
 	}
 }
 
-func (r *retirement) delete(subscription Ref) {
-	r.subscriptions = append(r.subscriptions, Delete{subscription})
-	r.gone = append(r.gone, subscription)
-}
-
-func (r *retirement) finish(plan *Plan) {
+// finish adds the deletes. late is set if the steps before them take long enough for a neighbour to arrive.
+func (r *retirement) finish(plan *Plan, late bool) {
+	deletes := slices.ContainsFunc(slices.Concat(r.subscriptions, r.topics), func(step Step) bool { _, ok := step.(Delete); return ok })
+	if late && deletes {
+		plan.Stages.Add(Retire{Parts: r.parts, decided: *r})
+		return
+	}
 	plan.Stages.Add(r.subscriptions...)
 	plan.Stages.Add(r.topics...)
+	plan.Warnings = append(plan.Warnings, r.warnings...)
 }
 
-// users says why a topic must stay, or nothing if it may go.
-func (r *retirement) users(topic Ref) string {
-	if r.keepTopic && topic == r.parts.Topic {
-		return "its publishers outlast the subscription's change of name"
-	}
-	if why := r.forwarders(topic, func(Subscription) bool { return true }); why != "" {
-		return why
-	}
-	subscribers := r.neighbours.Subscribers[topic]
-	if subscribers.Refused != nil {
-		return fmt.Sprintf("its subscriptions could not be listed (%v)", subscribers.Refused)
-	}
-	if subscribers.Value == nil {
-		return ""
-	}
-	others := slices.DeleteFunc(slices.Clone(*subscribers.Value), func(name Ref) bool { return slices.Contains(r.gone, name) })
-	return some(others, "subscribes to it", "subscribe to it")
+// Retire gives up parts after a last look at who else uses them.
+type Retire struct {
+	Parts   Spec
+	decided retirement
 }
 
-// dependants says why a dead-letter subscription must stay, or nothing if it may go. On a topic that is not ours,
-// a neighbour does not depend on it if that has a reader of its own, or if someone else keeps one for all.
-func (r *retirement) dependants(reader Subscription) string {
-	if !reader.Reads(r.parts.DeadLetterTopic) {
-		return ""
-	}
-	var others []Subscription
-	if all := r.neighbours.Subscriptions.Value; all != nil {
-		others = slices.DeleteFunc(slices.Clone(*all), func(sub Subscription) bool {
-			return sub.Name == reader.Name || !sub.Reads(reader.Topic) || sub.TTL != Never || sub.Filter != "" || sub.Delivery.Exports()
-		})
-	}
-	return r.forwarders(reader.Topic, func(forwarder Subscription) bool {
-		return !slices.ContainsFunc(others, func(sub Subscription) bool {
-			return sub.Labels.OwnedBy(forwarder.Name) || sub.Labels[OwnerLabel] == "" && !r.parts.Manage.DeadLetterTopic
-		})
-	})
-}
-
-// forwarders names the other subscriptions that dead-letter to the topic and that count.
-func (r *retirement) forwarders(topic Ref, counts func(Subscription) bool) string {
-	all := r.neighbours.Subscriptions
-	if all.Refused != nil {
-		return fmt.Sprintf("the subscriptions that may dead-letter to %s could not be listed (%v)", topic.ID, all.Refused)
-	}
-	var names []Ref
-	if all.Value != nil {
-		for _, sub := range *all.Value {
-			if sub.ForwardsTo(topic) && (sub.Name != r.parts.Subscription || !r.repointed) && counts(sub) {
-				names = append(names, sub.Name)
-			}
+// Given lists the steps, now that these are the neighbours.
+func (s Retire) Given(now Neighbours) (plan Plan) {
+	r := s.decided
+	now.Subscribers = maps.Clone(now.Subscribers)
+	for topic, listed := range now.Subscribers {
+		if listed.Absent() { // deleted meanwhile
+			now.Subscribers[topic] = r.neighbours.Subscribers[topic]
 		}
 	}
-	if agents := r.neighbours.Publishers.otherAgents(r.parts.Agent()); len(names) == 0 && len(agents) > 0 && topic == r.parts.DeadLetterTopic {
-		return fmt.Sprintf("%s, the agent of another project, may forward dead letters to %s", agents[0], topic.ID)
-	}
-	return some(names, "dead-letters to "+topic.ID, "dead-letter to "+topic.ID)
+	r.neighbours, r.guards = now, nil
+	r.decide()
+	r.finish(&plan, false)
+	return plan
 }
 
-// some names the first of the subscriptions and counts the rest.
-func some(names []Ref, singular, plural string) string {
-	if len(names) == 0 {
-		return ""
-	}
-	first := slices.MinFunc(names, CompareRefs)
-	if len(names) == 1 {
-		return fmt.Sprintf("%s %s", first, singular)
-	}
-	return fmt.Sprintf("%s and %d more %s", first, len(names)-1, plural)
+func (s Retire) String() string {
+	return "look for new users, then " + strings.ReplaceAll(s.Given(s.decided.neighbours).Stages.String(), "\n", ", then ")
 }

@@ -115,7 +115,12 @@ func (r *pipelineResource) planChange(ctx context.Context, config, state pipelin
 	handoverKey.set(ctx, resp.Private, &from, diags)
 	if renamed {
 		r.announceReplacement(prior.Subscription, x.spec.Subscription, resp)
-		return expand(ctx, r.configuration, config, nil, diags).plan(config, nil)
+		successor := expand(ctx, r.configuration, config, nil, diags)
+		plan := successor.plan(config, nil)
+		if !diags.HasError() {
+			r.cautionSuccessor(ctx, successor)
+		}
+		return plan
 	}
 	if x.unsure("name") || config.Project.IsUnknown() {
 		diags.AddAttributeWarning(path.Root("name"), "The name of "+prior.Subscription.ID+" is not known until apply",

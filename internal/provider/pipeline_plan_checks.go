@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/deadletter/terraform-provider-deadletter/internal/finding"
 	"github.com/deadletter/terraform-provider-deadletter/internal/pipeline"
 )
 
@@ -42,10 +43,11 @@ func (r *pipelineResource) announceReplacement(was, is pipeline.Ref, resp *resou
 // generation refuses a rebuild that has no consent, and counts one that has.
 func (x *expansion) generation(change pipeline.Change, was int64) types.Int64 {
 	name := x.spec.Subscription.ID
-	changed := slices.DeleteFunc(change.NeedsConsent(), func(argument string) bool { return x.unsure(argument) })
+	changed := slices.DeleteFunc(change.Immutables(), func(argument string) bool { return x.unsure(argument) })
 	undecided := slices.DeleteFunc([]string{"topic", "filter", "enable_message_ordering", "isolate_replays", "manage_subscription"},
 		func(argument string) bool { return !x.unsure(argument) || !x.spec.Manage.Subscription })
-	allowed := x.spec.AllowRecreate || x.unsure("allow_subscription_recreate")
+	// A rebuild that has begun needs no consent: any apply carries it on.
+	allowed := x.spec.AllowRecreate || x.unsure("allow_subscription_recreate") || change.Drift.Has(finding.RebuildUnfinished)
 	kept := "It keeps its name, its IAM members and every waiting message that passes the new filter; some may be delivered twice."
 	if slices.Contains(changed, "topic") {
 		kept = "It keeps its name and its IAM members. Messages cannot follow it to another topic, so the apply stops while any wait."
@@ -92,6 +94,17 @@ func (r *pipelineResource) checkSuccessor(ctx context.Context, x *expansion, fro
 	if o, ok := r.observeForPlan(ctx, x); ok {
 		fresh := x.spec.Restrict(func(part pipeline.Ref) bool { return !slices.Contains(from.Managed, part.String()) })
 		refuseClaims(x.diags, pipeline.Change{Want: fresh}, o)
+	}
+}
+
+// cautionSuccessor warns of a reference that the renamed pipeline would miss. That is no error, since this very apply
+// may make it, and no job for checkSuccessor, since Terraform drops the warnings of a replacement's second plan.
+func (r *pipelineResource) cautionSuccessor(ctx context.Context, x *expansion) {
+	if o, ok := r.observeForPlan(ctx, x); ok && x.spec.Manage.Subscription {
+		if err := (pipeline.Change{Want: x.spec}).CheckReferences(o); err != nil {
+			x.diags.AddWarning("The replacement "+x.spec.Subscription.ID+" could not be created now", err.Error()+
+				"\n\nUnless this apply mends that first, it destroys the old pipeline and then fails to create the new one.")
+		}
 	}
 }
 

@@ -115,6 +115,9 @@ func (e *Engine) Apply(ctx context.Context, c pipeline.Change) (Result, error) {
 		err = run.plan(ctx, pipeline.Finish(after))
 	}
 	if err != nil {
+		if members := before.Readers.Living(); len(members) > 0 && run.hasDeleted(c.Want.DeadLetterSubscription) {
+			err = fmt.Errorf("%w\n\nOnce %s is back, check that it has the grants that it had:%s", err, c.Want.DeadLetterSubscription, bullets(members))
+		}
 		if c.Prior == nil && ctx.Err() == nil {
 			err = fmt.Errorf("%w\n\n%s", err, e.rollBack(ctx, pipeline.Removal{Spec: c.Want, OwnersRetry: ownersRetry}, run, before))
 		}

@@ -16,9 +16,11 @@ import (
 func (r *run) guard(ctx context.Context, g pipeline.Guard) error {
 	name := g.Subscription.Name
 	var metricErr error
+	unsampled := false
 	if !g.Fresh {
 		var backlog gcp.Backlog
 		backlog, metricErr = r.client.Backlog(ctx, name)
+		unsampled = metricErr == nil && backlog.Sampled.IsZero()
 		if errors.Is(metricErr, pipeline.ErrUnsupported) {
 			r.warn("The emulator has no backlog metric, so that half of the check for waiting messages is skipped.")
 			metricErr = nil
@@ -46,6 +48,9 @@ func (r *run) guard(ctx context.Context, g pipeline.Guard) error {
 		}
 	case !g.Subscription.Delivery.Pull() && isAny(pullErr, gcp.ErrPrecondition, gcp.ErrInvalid):
 		pullErr = nil // nothing may pull from a push or export subscription
+		if unsampled {
+			r.warn(fmt.Sprintf("%s could not be checked for waiting messages: it cannot be pulled, and its backlog metric had no sample yet.", name))
+		}
 	}
 	if err := cmp.Or(metricErr, pullErr); err != nil {
 		return fmt.Errorf("it is not deleted, because we could not see whether messages wait in it: %w\n\n"+
@@ -60,6 +65,10 @@ func (r *run) waiting(g pipeline.Guard, evidence string) error {
 		return pipeline.Refuse("Messages have arrived in it already (%s).", evidence)
 	}
 	const force = "To drop them instead, set force_destroy = true and apply; a destroy sees that setting only once it has been applied."
+	if g.Subscription.Holding() {
+		return pipeline.Refuse("Messages are waiting in it (%s), and it may have the only copy: it stood in for %s during a rebuild that stopped half-way. "+
+			"Apply the configuration that began the rebuild, which hands them over.\n\n%s", evidence, source.ID, force)
+	}
 	if g.DeadLetters {
 		from := g.Subscription.Name
 		return pipeline.Refuse("Dead letters are waiting in it (%s), and deleting it would lose them. Send them back, or discard them:\n\n  %s\n  %s\n\n%s",

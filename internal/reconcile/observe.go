@@ -139,27 +139,25 @@ func CheckGrant(ctx context.Context, from Source, need pipeline.Need, managed bo
 	return grant, nil
 }
 
-// staleWait bounds the wait for a topic that a Get denies while a subscription still reads it.
+// staleWait bounds the wait for reads that contradict each other to agree.
 const staleWait = 3 * time.Second
 
-// observeSettled is Observe, repeated for a moment while the reads contradict each other: a Get can answer 404 for
-// an object that is there.
-func observeSettled(ctx context.Context, from Source, s pipeline.Spec, scope Scope) (o pipeline.Observed, err error) {
+// settle repeats read for a moment while it is in doubt, and then takes it as it is.
+func settle(ctx context.Context, read func() (doubtful bool, err error)) error {
 	stale := errors.New("stale read")
-	err = gcp.Await(ctx, staleWait, func(err error) bool { return errors.Is(err, stale) }, func() (err error) {
-		if o, err = Observe(ctx, from, s, scope); err != nil {
-			return err
-		}
-		source, reader := o.Subscription.Value, o.DeadLetterSubscription.Value
-		if o.Topic.Absent() && source != nil && source.Reads(s.Topic) ||
-			o.DeadLetterTopic.Absent() && reader != nil && reader.Reads(s.DeadLetterTopic) ||
-			source == nil && o.Subscriber.Status == pipeline.GrantHeld {
+	return except(gcp.Await(ctx, staleWait, func(err error) bool { return errors.Is(err, stale) }, func() error {
+		doubtful, err := read()
+		if err == nil && doubtful {
 			return stale
 		}
-		return nil
+		return err
+	}), stale)
+}
+
+func observeSettled(ctx context.Context, from Source, s pipeline.Spec, scope Scope) (o pipeline.Observed, err error) {
+	err = settle(ctx, func() (_ bool, err error) {
+		o, err = Observe(ctx, from, s, scope)
+		return s.Doubtful(o), err
 	})
-	if errors.Is(err, stale) {
-		err = nil
-	}
 	return o, err
 }

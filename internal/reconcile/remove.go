@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/deadletter/terraform-provider-deadletter/internal/gcp"
 	"github.com/deadletter/terraform-provider-deadletter/internal/pipeline"
+	"github.com/deadletter/terraform-provider-deadletter/internal/steps"
 )
 
 // Destroy removes a pipeline, and returns warnings of what it left in place or skipped.
@@ -31,20 +33,34 @@ func (e *Engine) Destroy(ctx context.Context, r pipeline.Removal) ([]string, err
 
 // surveyRemoval reads a pipeline and the other users of the parts that it manages, all at once.
 func (e *Engine) surveyRemoval(ctx context.Context, s pipeline.Spec) (o pipeline.Observed, n pipeline.Neighbours, err error) {
-	g, ctx := errgroup.WithContext(ctx)
-	g.Go(func() (err error) {
-		o, err = observeSettled(ctx, e.live, s, Scope{})
-		return err
+	err = settle(ctx, func() (bool, error) {
+		g, ctx := errgroup.WithContext(ctx)
+		g.Go(func() (err error) {
+			o, err = Observe(ctx, e.live, s, Scope{})
+			return err
+		})
+		g.Go(func() (err error) {
+			n, err = e.live.neighbours(ctx, s)
+			return err
+		})
+		err := g.Wait()
+		return s.Doubtful(o) || n.Contradict(s, o), err
 	})
+	return o, n, err
+}
+
+func (l *live) neighbours(ctx context.Context, s pipeline.Spec) (n pipeline.Neighbours, err error) {
+	g, ctx := errgroup.WithContext(ctx)
 	var subscribers, deadLetterSubscribers pipeline.Seen[[]pipeline.Ref]
-	var publishers pipeline.Seen[pipeline.Policy]
 	if s.Manage.Topic {
-		fetch(ctx, g, &subscribers, s.Topic, true, e.client.TopicSubscriptions)
+		fetch(ctx, g, &subscribers, s.Topic, true, l.TopicSubscriptions)
 	}
 	if s.Manage.DeadLetterTopic {
-		fetch(ctx, g, &deadLetterSubscribers, s.DeadLetterTopic, true, e.client.TopicSubscriptions)
+		fetch(ctx, g, &deadLetterSubscribers, s.DeadLetterTopic, true, l.TopicSubscriptions)
 	}
-	fetch(ctx, g, &publishers, s.DeadLetterTopic, true, e.client.Policy)
+	if s.ProjectNumber != "" { // or else our own agent would pass for another project's
+		fetch(ctx, g, &n.Publishers, s.DeadLetterTopic, true, l.Policy)
+	}
 	projects := []string{s.Subscription.Project}
 	for _, part := range s.Parts() {
 		if !slices.Contains(projects, part.Project) {
@@ -54,33 +70,48 @@ func (e *Engine) surveyRemoval(ctx context.Context, s pipeline.Spec) (o pipeline
 	listings := make([]pipeline.Seen[[]pipeline.Subscription], len(projects))
 	for i, project := range projects {
 		fetch(ctx, g, &listings[i], pipeline.ProjectRef(project), true, func(ctx context.Context, _ pipeline.Ref) ([]pipeline.Subscription, error) {
-			return e.live.Subscriptions(ctx, project)
+			return l.Subscriptions(ctx, project)
 		})
 	}
 	if err := g.Wait(); err != nil {
-		return o, n, err
+		return n, err
 	}
 
 	n.Subscribers = map[pipeline.Ref]pipeline.Seen[[]pipeline.Ref]{s.Topic: subscribers, s.DeadLetterTopic: deadLetterSubscribers}
-	if publishers.Value != nil && s.ProjectNumber != "" {
-		n.Publishers = *publishers.Value
-	}
 	var all []pipeline.Subscription
 	for _, listing := range listings {
 		if listing.Refused != nil {
 			n.Subscriptions.Refused = listing.Refused
-			return o, n, nil
+			return n, nil
 		} else if listing.Value != nil {
 			all = append(all, *listing.Value...)
 		}
 	}
 	n.Subscriptions = pipeline.Found(all)
-	return o, n, nil
+	return n, nil
+}
+
+// retire leaves in place whatever has gained a user since the survey.
+func (r *run) retire(ctx context.Context, s pipeline.Retire) error {
+	now, err := r.live.neighbours(ctx, s.Parts)
+	if err != nil {
+		return err
+	}
+	plan := s.Given(now)
+	for _, warning := range plan.Warnings {
+		r.warn(warning)
+	}
+	err = plan.Stages.Run(ctx, r.step)
+	if failure, ok := errors.AsType[*steps.Failure](err); ok {
+		return failure.Cause
+	}
+	return err
 }
 
 // rollBack removes what a failed create made, and says how that went.
 func (e *Engine) rollBack(ctx context.Context, r pipeline.Removal, failed *run, before pipeline.Observed) string {
 	made, confirmed := failed.created()
+	confirmed = slices.DeleteFunc(confirmed, func(name pipeline.Ref) bool { return !r.Spec.Manages(name) }) // no survey shows a snapshot
 	var o pipeline.Observed
 	var neighbours pipeline.Neighbours
 	hidden := errors.New("a new part does not show yet")
@@ -99,22 +130,25 @@ func (e *Engine) rollBack(ctx context.Context, r pipeline.Removal, failed *run, 
 	err = undo.plan(ctx, plan)
 	left := slices.DeleteFunc(made, func(part pipeline.Ref) bool {
 		labels, exists := o.Labels(part)
-		return !exists || !labels.OwnedBy(r.Spec.Subscription) || slices.Contains(undo.deleted, part)
+		if !exists {
+			return !slices.Contains(confirmed, part)
+		}
+		return !labels.OwnedBy(r.Spec.Subscription) || undo.hasDeleted(part)
 	})
 	if err == nil && len(left) == 0 {
 		return "Whatever this apply made has been removed again, and no state was saved."
 	}
-	why := strings.Join(plan.Warnings, "\n")
+	why := cmp.Or(strings.Join(append(plan.Warnings, undo.warnings...), "\n"), "it does not show in reads yet.")
 	if err != nil {
 		why = err.Error()
 	}
 	return fmt.Sprintf("Not all that this apply made could be removed: %s\n\nLeft over:%s\n\n%s", why, bullets(left), next)
 }
 
-func bullets(names []pipeline.Ref) string {
+func bullets[T fmt.Stringer](items []T) string {
 	var list strings.Builder
-	for _, name := range names {
-		list.WriteString("\n  - " + name.String())
+	for _, item := range items {
+		list.WriteString("\n  - " + item.String())
 	}
 	return list.String()
 }

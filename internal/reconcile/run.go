@@ -19,6 +19,7 @@ import (
 // run carries out the steps of one create, update or destroy.
 type run struct {
 	client   *gcp.Client
+	live     *live
 	spec     pipeline.Spec
 	creating bool
 
@@ -30,7 +31,7 @@ type run struct {
 }
 
 func (e *Engine) newRun(s pipeline.Spec, creating bool) *run {
-	return &run{client: e.client, spec: s, creating: creating, made: map[pipeline.Ref]bool{}}
+	return &run{client: e.client, live: e.live, spec: s, creating: creating, made: map[pipeline.Ref]bool{}}
 }
 
 func (r *run) locked(f func()) {
@@ -45,6 +46,11 @@ func (r *run) warn(text string) {
 			r.warnings = append(r.warnings, text)
 		}
 	})
+}
+
+func (r *run) hasDeleted(name pipeline.Ref) (deleted bool) {
+	r.locked(func() { deleted = slices.Contains(r.deleted, name) })
+	return deleted
 }
 
 func (r *run) created() (maybe, confirmed []pipeline.Ref) {
@@ -96,6 +102,8 @@ func (r *run) step(ctx context.Context, step pipeline.Step) error {
 		})
 	case pipeline.Delete:
 		return r.delete(ctx, s.Name)
+	case pipeline.Retire:
+		return r.retire(ctx, s)
 	case pipeline.Guard:
 		return r.guard(ctx, s)
 	case pipeline.AddMembers:
@@ -185,10 +193,12 @@ func (r *run) createSubscription(ctx context.Context, want pipeline.Subscription
 		switch {
 		case err != nil:
 			return err
-		case slices.Contains(r.deleted, want.Name) && !have.CanBecome(want):
+		case r.hasDeleted(want.Name) && !have.CanBecome(want):
 			return fmt.Errorf("%s was deleted and is still there (%w)", want.Name, gcp.ErrNotFound)
 		case !have.Labels.OwnedBy(r.spec.Subscription) || want.Labels.Unfinished() && !have.Labels.Unfinished():
 			return r.spec.Taken(want.Name, have.Labels)
+		case !have.CanBecome(want):
+			return pipeline.Refuse("It read as missing, but is there with another topic, filter or ordering. Plan again.")
 		}
 		return nil
 	})
@@ -263,8 +273,11 @@ func (r *run) snapshot(ctx context.Context, s pipeline.Snapshot) error {
 	err := r.afterCreate(ctx, func() error { return r.client.CreateSnapshot(ctx, s.Name, s.Of.Name, labels) })
 	switch {
 	case errors.Is(err, gcp.ErrPrecondition):
-		return pipeline.Refuse("The backlog of %s cannot be carried over: a snapshot takes no message older than 6 days and 23 hours. "+
-			"Let consumers work off the oldest messages, then apply again. %v", s.Of.Name, err)
+		next := "Let consumers work off the oldest messages, then apply again."
+		if s.Of.Holding() {
+			next = "It may have the only copy of them: point a consumer at it until the oldest are processed, then apply again."
+		}
+		return pipeline.Refuse("The backlog of %s cannot be carried over: a snapshot takes no message older than 6 days and 23 hours. %s %v", s.Of.Name, next, err)
 	case errors.Is(err, pipeline.ErrUnsupported):
 		r.warn("The emulator has no snapshots, so the rebuild carries no message over.")
 		if r.spec.ForceDestroy {
