@@ -41,10 +41,10 @@ linters:
     depguard:
       rules:
         framework:
-          files: ["$all", "!**/internal/provider/**", "!**/internal/acctest/**", "!${config-path}/main.go"]
+          files: ["$all", "!**/internal/provider/**", "!**/internal/acctest/case.go"]
           deny:
             - pkg: github.com/hashicorp/terraform-plugin-framework
-              desc: only provider imports the framework; main and acctest may serve it
+              desc: only provider imports the framework
             - pkg: github.com/hashicorp/terraform-plugin-go
               desc: only provider speaks the plugin protocol
         sdk:

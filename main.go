@@ -9,8 +9,6 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
-
 	"github.com/deadletter/terraform-provider-deadletter/internal/cli"
 	"github.com/deadletter/terraform-provider-deadletter/internal/provider"
 )
@@ -20,7 +18,7 @@ var version string
 
 func main() {
 	if len(os.Args) == 1 && os.Getenv("TF_PLUGIN_MAGIC_COOKIE") != "" {
-		if err := providerserver.Serve(context.Background(), provider.New(buildVersion()), providerserver.ServeOpts{Address: provider.Address}); err != nil {
+		if err := provider.Serve(buildVersion()); err != nil {
 			log.Fatal(err)
 		}
 		return

@@ -4,7 +4,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 
@@ -24,7 +23,7 @@ func (w *World) RunCase(t *testing.T, cli CLI, steps ...resource.TestStep) {
 	isolateProcess(t, env)
 	resource.UnitTest(t, resource.TestCase{
 		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){
-			"deadletter": providerserver.NewProtocol6WithError(provider.New(Version)()),
+			"deadletter": func() (tfprotov6.ProviderServer, error) { return provider.NewServer(Version), nil },
 		},
 		Steps: steps,
 	})

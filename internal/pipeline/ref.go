@@ -73,7 +73,7 @@ var (
 	tablePattern   = regexp.MustCompile(`^(.+)[.:]([A-Za-z0-9_]+\.[^./:]+)$`)
 	servicePrefix  = regexp.MustCompile(`^(https:)?//(pubsub|monitoring)\.googleapis\.com/(v[0-9]/)?`)
 	tablePath      = regexp.MustCompile(`^projects/([^/]+)/datasets/([^/]+)/tables/([^/]+)$`)
-	bucketPattern  = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{1,220}[a-z0-9]$`)
+	bucketPattern  = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]+[a-z0-9]$`)
 )
 
 // IsProjectNumber reports whether a project is named by its number.
@@ -150,7 +150,7 @@ func ParseTable(text string) (Ref, error) {
 // ParseBucket reads a bucket's name, with or without "gs://".
 func ParseBucket(text string) (Ref, error) {
 	name := strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "gs://"), "/")
-	if !bucketPattern.MatchString(name) {
+	if !bucketPattern.MatchString(name) || len(name) > 222 {
 		return Ref{}, fmt.Errorf("%q is not a bucket: give its name alone, of letters, digits and - _ . with no folder", text)
 	}
 	return Ref{Kind: KindBucket, ID: name}, nil

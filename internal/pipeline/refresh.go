@@ -12,7 +12,7 @@ func (s Spec) Refresh(o Observed) Spec {
 			s.MaxAttempts = source.DeadLetter.MaxAttempts
 		}
 		if s.Manage.Subscription {
-			s.Settings = s.Settings.refresh(source.Settings)
+			s.Settings = s.refresh(source.Settings)
 			if !SameFilter(s.FullFilter(), source.Filter) {
 				s.Filter, s.IsolateReplays = source.SplitFilter()
 			}

@@ -25,8 +25,7 @@ type Window struct {
 
 // Window is how long a failing message is retried before it becomes a dead letter.
 func (r Retry) Window(attempts int) Window {
-	waits := time.Duration(attempts - 1)
-	return Window{Min: waits * r.Minimum, Max: waits * r.Maximum}
+	return Window{Min: time.Duration(attempts-1) * r.Minimum, Max: time.Duration(attempts-1) * r.Maximum}
 }
 
 // AttemptsFor is the fewest attempts whose shortest window is at least the outage.

@@ -24,12 +24,12 @@ const handoverKey privateKey[handover] = "handover"
 // ModifyPlan builds the whole plan from the configuration and the state. It runs again at apply, with every value known.
 func (r *pipelineResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
-	if req.Plan.Raw.IsNull() {
+	if req.Config.Raw.IsNull() { // a destroy
 		handoverKey.set(ctx, resp.Private, nil, diags)
 		return
 	}
-	var config pipelineModel
-	if diags.Append(req.Config.Get(ctx, &config)...); diags.HasError() || r.configuration == nil {
+	config := decode[pipelineModel](ctx, req.Config.Get, diags)
+	if diags.HasError() || r.configuration == nil {
 		return
 	}
 	// ignore_changes can put the state's computed values here.
@@ -45,14 +45,14 @@ func (r *pipelineResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 			r.checkSuccessor(ctx, x, *from)
 		}
 	} else {
-		var state pipelineModel
-		if diags.Append(req.State.Get(ctx, &state)...); diags.HasError() {
+		state := decode[pipelineModel](ctx, req.State.Get, diags)
+		if diags.HasError() {
 			return
 		}
 		plan = r.planChange(ctx, config, state, resp)
 	}
 	if !diags.HasError() {
-		diags.Append(resp.Plan.Set(ctx, plan)...)
+		setPlan(ctx, req.Config, plan, diags)
 	}
 }
 

@@ -57,8 +57,8 @@ func limit(ctx context.Context, read func(context.Context, time.Duration) (time.
 
 func (r *pipelineResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
-	var plan pipelineModel
-	if diags.Append(req.Plan.Get(ctx, &plan)...); diags.HasError() {
+	plan := decode[pipelineModel](ctx, req.Plan.Get, diags)
+	if diags.HasError() {
 		return
 	}
 	limited, cancel := limit(ctx, plan.Timeouts.Create, diags)
@@ -68,16 +68,15 @@ func (r *pipelineResource) Create(ctx context.Context, req resource.CreateReques
 	if !ok {
 		return
 	}
-	diags.Append(resp.State.Set(ctx, settle(plan, flatten(result.Spec)))...)
+	resp.State.Raw = encode(ctx, req.Plan.Raw.Type(), settle(plan, flatten(result.Spec)), diags)
 	diags.Append(resp.Identity.Set(ctx, identityOf(result.Spec.Subscription))...)
 	ownersRetryKey.set(ctx, resp.Private, (*storedRetry)(result.OwnersRetry), diags)
 }
 
 func (r *pipelineResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
-	var plan, state pipelineModel
-	diags.Append(req.Plan.Get(ctx, &plan)...)
-	if diags.Append(req.State.Get(ctx, &state)...); diags.HasError() {
+	plan, state := decode[pipelineModel](ctx, req.Plan.Get, diags), decode[pipelineModel](ctx, req.State.Get, diags)
+	if diags.HasError() {
 		return
 	}
 	handoverKey.set(ctx, resp.Private, nil, diags)
@@ -102,7 +101,7 @@ func (r *pipelineResource) Update(ctx context.Context, req resource.UpdateReques
 		change.Want.Manage.Topic = change.Want.Infer(o).Manage.Topic
 	}
 	if result, ok := r.apply(limited, "update", change, diags); ok {
-		diags.Append(resp.State.Set(ctx, settle(plan, flatten(result.Spec)))...)
+		resp.State.Raw = encode(ctx, req.Plan.Raw.Type(), settle(plan, flatten(result.Spec)), diags)
 	}
 }
 
@@ -123,8 +122,8 @@ func (r *pipelineResource) apply(ctx context.Context, action string, change pipe
 
 func (r *pipelineResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
-	var state pipelineModel
-	if diags.Append(req.State.Get(ctx, &state)...); diags.HasError() {
+	state := decode[pipelineModel](ctx, req.State.Get, diags)
+	if diags.HasError() {
 		return
 	}
 	// OpenTofu and older Terraform demand an identity even of a resource that turns out to be gone.
@@ -157,7 +156,7 @@ func (r *pipelineResource) Read(ctx context.Context, req resource.ReadRequest, r
 	now.Labels = refreshLabels(state.Labels, result.Spec.Labels)
 	now.Drift = stringList(addFindings(diags, name.ID, result.Findings))
 	addWarnings(diags, name.ID, result.Warnings)
-	diags.Append(resp.State.Set(ctx, now)...)
+	resp.State.Raw = encode(ctx, req.State.Raw.Type(), now, diags)
 }
 
 // refreshLabels gives each key that the configuration named its live value, and drops those that are gone.
@@ -171,8 +170,8 @@ func refreshLabels(named types.Map, live pipeline.Labels) types.Map {
 
 func (r *pipelineResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	diags := &resp.Diagnostics
-	var state pipelineModel
-	if diags.Append(req.State.Get(ctx, &state)...); diags.HasError() {
+	state := decode[pipelineModel](ctx, req.State.Get, diags)
+	if diags.HasError() {
 		return
 	}
 	limited, cancel := limit(ctx, state.Timeouts.Delete, diags)

@@ -16,8 +16,8 @@ import (
 // ValidateConfig checks what the configuration alone can show. ModifyPlan checks again, with the provider's
 // settings, the state and the values that have become known.
 func (r *pipelineResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	var config pipelineModel
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
+	config := decode[pipelineModel](ctx, req.Config.Get, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	off := func(flag types.Bool) bool { return flag.Equal(types.BoolValue(false)) }

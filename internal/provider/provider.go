@@ -25,11 +25,6 @@ var (
 	_ provider.ProviderWithListResources = (*deadletterProvider)(nil)
 )
 
-// New returns the provider's factory.
-func New(version string) func() provider.Provider {
-	return func() provider.Provider { return &deadletterProvider{version: version} }
-}
-
 type providerModel struct {
 	Project             types.String `tfsdk:"project"`
 	Credentials         types.String `tfsdk:"credentials"`

@@ -27,7 +27,7 @@ const rocketMQHandoverKey privateKey[rocketMQHandover] = "handover"
 // ModifyPlan builds the whole plan from the configuration and the state. It runs again at apply, with every value known.
 func (r *rocketMQResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
-	if req.Plan.Raw.IsNull() {
+	if req.Config.Raw.IsNull() { // a destroy
 		rocketMQHandoverKey.set(ctx, resp.Private, nil, diags)
 		return
 	}
@@ -49,7 +49,7 @@ func (r *rocketMQResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 		plan = r.planChange(ctx, config, state, resp)
 	}
 	if !diags.HasError() {
-		diags.Append(resp.Plan.Set(ctx, plan)...)
+		setPlan(ctx, req.Config, plan, diags)
 	}
 }
 

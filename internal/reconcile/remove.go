@@ -82,7 +82,7 @@ func (l *live) neighbours(ctx context.Context, s pipeline.Spec) (n pipeline.Neig
 	for _, listing := range listings {
 		if listing.Refused != nil {
 			n.Subscriptions.Refused = listing.Refused
-			return n, nil
+			return n, nil //nolint:nilerr // A refusal is an outcome: what we may not list is left in place.
 		} else if listing.Value != nil {
 			all = append(all, *listing.Value...)
 		}

@@ -19,7 +19,9 @@ import (
 // staleBucketPolicy is answered with HTTP 412, where the other services say 409.
 const staleBucketPolicy = "At least one of the pre-conditions you specified did not hold."
 
-var bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]$`)
+var bucketPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]+[a-z0-9]$`)
+
+func isBucketName(name string) bool { return bucketPattern.MatchString(name) && len(name) <= 222 }
 
 // destination is a table or a bucket. Every dataset exists.
 type destination[T any] struct {
@@ -133,7 +135,7 @@ func (s *Server) createBucket(call restCall) (any, error) {
 	switch err := cmp.Or(err, decode(call.body, &b)); {
 	case err != nil:
 		return nil, err
-	case !bucketName.MatchString(b.Name):
+	case !isBucketName(b.Name):
 		return nil, invalid("Invalid bucket name: '%s'", b.Name)
 	case s.buckets[b.Name] != nil:
 		return nil, status.Errorf(codes.AlreadyExists, "The requested bucket name is not available (bucket=%s).", b.Name)

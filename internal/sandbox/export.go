@@ -58,7 +58,7 @@ func (d *destination[T]) admits(s *Server, account, name string, permissions ...
 }
 
 func (s *Server) checkBucket(account, name string) error {
-	if !bucketName.MatchString(name) {
+	if !isBucketName(name) {
 		return invalid("Invalid bucket name given (name=%s). It must have no prefix such as gs://.", name)
 	}
 	b, err := s.bucket(name)

@@ -26,7 +26,7 @@ const (
 )
 
 var (
-	resourceID = regexp.MustCompile(`^[A-Za-z][\w.~+%-]{2,254}$`)
+	resourceID = regexp.MustCompile(`^[A-Za-z][\w.~+%-]{2,}$`)
 	labelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
 	labelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 )
@@ -70,7 +70,7 @@ func (s *Server) staleFor(ctx context.Context) int {
 
 func (s *Server) parseName(name, kind string) (resource, error) {
 	parts := strings.Split(name, "/")
-	if len(parts) != 4 || parts[0] != "projects" || parts[2] != kind || !resourceID.MatchString(parts[3]) || reserved(parts[3]) {
+	if len(parts) != 4 || parts[0] != "projects" || parts[2] != kind || !resourceID.MatchString(parts[3]) || len(parts[3]) > 255 || reserved(parts[3]) {
 		return resource{}, invalid("Invalid [%s] name: (name=%s)", kind, name)
 	}
 	p, err := s.project(parts[1])

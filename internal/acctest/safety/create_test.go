@@ -17,7 +17,7 @@ func TestLostRepliesDoNotFailTheApply(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
 		lost := loseEachFirstReply(w)
 		ws.Apply()
-		waiting := publish(w, "orders", "order", 3)
+		waiting := publish(w, "order", 3)
 		ws.WantEmptyPlan()
 
 		loseEachFirstReply(w)
@@ -69,7 +69,7 @@ func killAfter(w *acctest.World, ws *acctest.Workspace, method, suffix string) {
 func TestKilledCreateIsFinishedByTheNextApply(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
 		killAfter(w, ws, "CreateSubscription", "/worker")
-		waiting := publish(w, "orders", "order", 2)
+		waiting := publish(w, "order", 2)
 		// The configuration may have changed meanwhile, even in what is immutable.
 		ws.Config(worker(euFilter)).Apply()
 		wantBacklog(t, w, "worker", waiting)

@@ -56,7 +56,7 @@ func TestNeighbourThatArrivesMeanwhileKeepsItsTopic(t *testing.T) {
 func TestDestroyDoesNotTrustOne404(t *testing.T) {
 	t.Run("of the subscription", func(t *testing.T) {
 		w, ws := applied(t, worker())
-		waiting := publish(w, "orders", "order", 1)
+		waiting := publish(w, "order", 1)
 		struck := once(w, "GetSubscription", "/worker", notFound)
 		ws.TryDestroy("-refresh=false").Want(1, "Messages are waiting")
 		if !struck() {
@@ -75,7 +75,7 @@ func TestDestroyDoesNotTrustOne404(t *testing.T) {
 
 func TestSubscriptionThatReadsAsMissingIsNotTakenForTheNewOne(t *testing.T) {
 	w, ws := applied(t, worker())
-	waiting := publish(w, "orders", "order", 3)
+	waiting := publish(w, "order", 3)
 	// The run fails with the holding subscription made and still empty.
 	once(w, "CreateSubscription", "", func() sandbox.Fault { return sandbox.Fault{When: sandbox.After, Code: codes.DataLoss} })
 	ws.Config(worker(euFilter, consent)).TryApply().Want(1)

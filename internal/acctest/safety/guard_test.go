@@ -35,7 +35,7 @@ func TestGuardHasTwoEyes(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
 		ws.Config(worker("ack_deadline_seconds = 600")).Apply()
 		w.Sandbox.SetMetricLag(2 * time.Minute)
-		publish(w, "orders", "order", 1)
+		publish(w, "order", 1)
 		ws.TryDestroy().Want(1, "a pull brought one")
 
 		// A consumer holds the message, so no pull can see it.
@@ -65,7 +65,7 @@ func TestGuardThatCannotLookRefuses(t *testing.T) {
 func TestGuardWatchesAPushSubscriptionByItsMetric(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
 		ws.Config(worker(`push_config { push_endpoint = "https://consumer.example.com/" }`)).Apply()
-		publish(w, "orders", "order", 2)
+		publish(w, "order", 2)
 		ws.TryDestroy().Want(1, "2 by the backlog metric")
 		w.Wait(8 * 24 * time.Hour)
 		w.Drain("worker-dlq-sub")
@@ -148,7 +148,7 @@ func TestShorterRetentionWarns(t *testing.T) {
 func TestRenameKeepsTheSourceTopic(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
 		ws.Apply()
-		waiting := publish(w, "orders", "order", 2)
+		waiting := publish(w, "order", 2)
 		renamed := func(lines ...string) string { return strings.Replace(worker(lines...), `"worker"`, `"shipper"`, 1) }
 
 		mark := w.Mark()
@@ -165,7 +165,7 @@ func TestRenameKeepsTheSourceTopic(t *testing.T) {
 		ws.WantEmptyPlan()
 
 		// The flag that the configuration has now counts, not the one in the state.
-		publish(w, "orders", "order", 1)
+		publish(w, "order", 1)
 		ws.Config(worker()).TryApply().Want(1, "Messages are waiting")
 	})
 }
@@ -216,7 +216,7 @@ func TestCreateBeforeDestroy(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
 		const lifecycle = "lifecycle { create_before_destroy = true }"
 		ws.Config(worker(lifecycle)).Apply()
-		waiting := publish(w, "orders", "order", 2)
+		waiting := publish(w, "order", 2)
 		renamed := func(lines ...string) string { return strings.Replace(worker(lines...), `"worker"`, `"shipper"`, 1) }
 
 		mark := w.Mark()

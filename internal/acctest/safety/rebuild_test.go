@@ -17,7 +17,7 @@ import (
 func TestFilterChangeKeepsWaitingMessagesAndMembers(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
 		ws.Apply()
-		waiting := publish(w, "orders", "order", 100)
+		waiting := publish(w, "order", 100)
 		w.PublishMessages("orders", message("filtered out", "us"))
 		w.Grant(w.SubscriptionPath("worker"), acctest.Subscriber, consumer)
 		unmodelled := &pubsubpb.Subscription{
@@ -57,7 +57,7 @@ func TestRebuildThatCannotWorkLeavesTheSubscription(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
 		const long = `message_retention_duration = "31d"`
 		ws.Config(worker(long)).Apply()
-		waiting := publish(w, "orders", "order", 3)
+		waiting := publish(w, "order", 3)
 		refused := func(config string, phrases ...string) {
 			t.Helper()
 			mark := w.Mark()
@@ -84,10 +84,10 @@ func TestUnfinishedRebuildIsDriftAndAnyApplyCarriesOn(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
 		ws.Apply()
 		w.Grant(w.SubscriptionPath("worker"), acctest.Subscriber, consumer)
-		waiting := publish(w, "orders", "before", 5)
+		waiting := publish(w, "before", 5)
 		once(w, "CreateSubscription", "/worker", func() sandbox.Fault { return sandbox.Fault{Code: codes.DataLoss} })
 		ws.Config(worker(euFilter, consent)).TryApply().Want(1)
-		waiting = append(waiting, publish(w, "orders", "meanwhile", 5)...)
+		waiting = append(waiting, publish(w, "meanwhile", 5)...)
 
 		ws.Config(worker()).TryDestroy().Want(1, "Messages are waiting")
 		plan := ws.Plan()
@@ -106,7 +106,7 @@ func TestOrphanIsRepairedOnceItIsEmpty(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
 		ws.Apply()
 		w.Grant(w.SubscriptionPath("worker"), acctest.Subscriber, consumer)
-		waiting := publish(w, "orders", "order", 10)
+		waiting := publish(w, "order", 10)
 		w.DeleteTopic("orders")
 		w.CreateTopic("orders")
 
@@ -145,7 +145,7 @@ func TestDetachedSubscriptionIsMadeAnew(t *testing.T) {
 func TestTopicChangeWaitsForAnEmptySubscription(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
 		ws.Apply()
-		waiting := publish(w, "orders", "order", 4)
+		waiting := publish(w, "order", 4)
 		moved := strings.Replace(worker(consent), `"orders"`, `"payments"`, 1)
 
 		mark := w.Mark()
@@ -170,7 +170,7 @@ func TestUnknownFilterIsJudgedAtApply(t *testing.T) {
 				"resource \"terraform_data\" \"filter\" {\n input = \"" + filter + "\"\n triggers_replace = \"" + trigger + "\"\n}\n"
 		}
 		ws.Config(config("attributes:region", "1")).Apply()
-		waiting := publish(w, "orders", "order", 3)
+		waiting := publish(w, "order", 3)
 
 		mark := w.Mark()
 		ws.Config(config("attributes:region", "2")).Apply().Want(0, "not known until apply")

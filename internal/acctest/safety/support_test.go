@@ -49,20 +49,20 @@ func message(payload, region string) *pubsubpb.PubsubMessage {
 	return &pubsubpb.PubsubMessage{Data: []byte(payload), Attributes: map[string]string{"region": region}}
 }
 
-// publish sends n messages and returns their payloads, sorted.
-func publish(w *acctest.World, topic, prefix string, n int) []string {
+// publish sends n messages to the topic orders and returns their payloads, sorted.
+func publish(w *acctest.World, prefix string, n int) []string {
 	var messages []*pubsubpb.PubsubMessage
 	for i := range n {
 		messages = append(messages, message(fmt.Sprintf("%s-%03d", prefix, i), "eu"))
 	}
-	w.PublishMessages(topic, messages...)
+	w.PublishMessages("orders", messages...)
 	return acctest.Payloads(messages)
 }
 
 // deadLetter makes n dead letters in a pipeline whose subscription is empty.
 func deadLetter(t *testing.T, w *acctest.World, n int) []string {
 	t.Helper()
-	payloads := publish(w, "orders", "dead", n)
+	payloads := publish(w, "dead", n)
 	if !w.FailAll("worker") {
 		t.Fatal("the pipeline does not forward")
 	}
