@@ -26,6 +26,8 @@ func (f *reportFlags) register(cmd *cobra.Command) {
 	f.failOn = threshold(finding.Error)
 	cmd.Flags().Var(&f.failOn, "fail-on", "exit with 2 on a finding of this `severity` or worse: error, warning, advice or never")
 	cmd.Flags().Var(&f.ignore, "ignore", "leave out the findings with this `code`; repeat it, or separate codes with commas")
+	complete(cmd, "fail-on", finding.Error.String(), finding.Warning.String(), finding.Advice.String(), "never")
+	complete(cmd, "ignore", finding.Codes()...)
 }
 
 // print writes the report, and returns errFindings if it fails the audit. checked is what the summary says was

@@ -19,9 +19,7 @@ const (
 func addFormatFlag(cmd *cobra.Command, f *format) {
 	*f = formatText
 	cmd.Flags().Var(f, "format", "how to print the result")
-	choices := []string{string(formatText), string(formatJSON)}
-	// Registration fails only for a flag that is missing or already has completions.
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+	complete(cmd, "format", formatText, formatJSON)
 }
 
 func (f *format) String() string { return string(*f) }

@@ -66,6 +66,16 @@ well, 1 after an error or a refusal, and 2 when there are findings.`,
 	return root
 }
 
+// complete has the shell offer these values for a flag.
+func complete[T ~string](cmd *cobra.Command, flag string, values ...T) {
+	choices := make([]string, len(values))
+	for i, value := range values {
+		choices[i] = string(value)
+	}
+	// It fails only for a flag that does not exist, or is registered twice.
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+}
+
 // report prints a command's error, if it needs printing, and returns the exit code.
 func report(stderr io.Writer, err error) int {
 	switch {

@@ -19,6 +19,9 @@ func TestRun(t *testing.T) {
 		{args: "version", stdout: "deadletter 1.2.3\n"},
 		{args: "--version", stdout: "deadletter 1.2.3\n"},
 		{args: "completion bash", stdout: "bash completion V2 for deadletter"},
+		{args: "__complete audit --fail-on=", stdout: "error\nwarning\nadvice\nnever\n", stderr: "NoFileComp"},
+		{args: "__complete audit --ignore=", stdout: "\nno-backoff\n", stderr: "NoFileComp"},
+		{args: "__complete peek --format=", stdout: "text\njson\n", stderr: "NoFileComp"},
 		{args: "vers", code: exitError, stderr: "Did you mean this?\n\tversion"},
 		{args: "version --loud", code: exitError, stderr: "Run 'deadletter version --help'"},
 	} {
