@@ -23,6 +23,7 @@ func (w *World) RunCase(t *testing.T, cli CLI, steps ...resource.TestStep) {
 	isolateProcess(t, env)
 	resource.UnitTest(t, resource.TestCase{
 		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){
+			//nolint:unparam // The testing library sets the signature.
 			"deadletter": func() (tfprotov6.ProviderServer, error) { return provider.NewServer(Version), nil },
 		},
 		Steps: steps,
