@@ -52,6 +52,10 @@ func (r *pipelineResource) ImportState(ctx context.Context, req resource.ImportS
 	diags.Append(resp.Identity.Set(ctx, identityOf(name))...)
 }
 
+// proposedReaderKey is set while the state names a dead-letter subscription that an import found missing and that has
+// not existed since. Only such a name may follow dead_letter_topic: any other is known to consumers.
+const proposedReaderKey privateKey[bool] = "proposed_reader"
+
 // discovered is false for a state that an import or a move has begun: it has the id, perhaps labels, and no chain.
 func discovered(state pipelineModel) bool { return !state.DeadLetterTopicID.IsNull() }
 

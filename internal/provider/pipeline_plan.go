@@ -7,7 +7,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/deadletter/terraform-provider-deadletter/internal/finding"
 	"github.com/deadletter/terraform-provider-deadletter/internal/pipeline"
 )
 
@@ -128,13 +127,13 @@ func (r *pipelineResource) planChange(ctx context.Context, config, state pipelin
 	}
 
 	change := pipeline.Change{Prior: &prior, Want: x.spec, Drift: stringsOf(state.Drift.Elements())}
-	if change.Want.DeadLetterTopic != prior.DeadLetterTopic && config.DeadLetterSubscription.IsNull() && change.Drift.Has(finding.DeadLetterSubscriptionMissing) {
-		// An import has named a subscription that never existed after a topic that the user does not want.
+	proposed := config.DeadLetterSubscription.IsNull() && proposedReaderKey.get(ctx, resp.Private, diags) != nil
+	if proposed && change.Want.DeadLetterTopic != prior.DeadLetterTopic {
 		x.spec.DeadLetterSubscription = pipeline.DefaultDeadLetterSubscription(x.spec.Subscription, x.spec.DeadLetterTopic)
 		change.Want = x.spec
 	}
 	plan := x.plan(config, &state)
-	if change.Drift.Has(finding.DeadLetterSubscriptionMissing) && config.DeadLetterSubscription.IsNull() {
+	if proposed {
 		unknownIf(x.unsure("dead_letter_topic"), types.StringUnknown(), &plan.DeadLetterSubscription, &plan.DeadLetterSubscriptionID)
 	}
 	if !diags.HasError() {

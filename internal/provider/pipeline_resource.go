@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/deadletter/terraform-provider-deadletter/internal/finding"
 	"github.com/deadletter/terraform-provider-deadletter/internal/pipeline"
 	"github.com/deadletter/terraform-provider-deadletter/internal/reconcile"
 )
@@ -101,6 +102,7 @@ func (r *pipelineResource) Update(ctx context.Context, req resource.UpdateReques
 		change.Want.Manage.Topic = change.Want.Infer(o).Manage.Topic
 	}
 	if result, ok := r.apply(limited, "update", change, diags); ok {
+		proposedReaderKey.set(ctx, resp.Private, nil, diags)
 		resp.State.Raw = encode(ctx, req.Plan.Raw.Type(), settle(plan, flatten(result.Spec)), diags)
 	}
 }
@@ -154,7 +156,13 @@ func (r *pipelineResource) Read(ctx context.Context, req resource.ReadRequest, r
 		now = keepUnchanged(state, flatten(prior), now)
 	}
 	now.Labels = refreshLabels(state.Labels, result.Spec.Labels)
-	now.Drift = stringList(addFindings(diags, name.ID, result.Findings))
+	drift := finding.Drift(addFindings(diags, name.ID, result.Findings))
+	now.Drift = stringList(drift)
+	if !drift.Has(finding.DeadLetterSubscriptionMissing) {
+		proposedReaderKey.set(ctx, resp.Private, nil, diags)
+	} else if !discovered(state) {
+		proposedReaderKey.set(ctx, resp.Private, new(true), diags)
+	}
 	addWarnings(diags, name.ID, result.Warnings)
 	resp.State.Raw = encode(ctx, req.State.Raw.Type(), now, diags)
 }

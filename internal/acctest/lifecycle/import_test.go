@@ -127,6 +127,40 @@ func TestBrokenImportsAreRepaired(t *testing.T) {
 	})
 }
 
+func TestAnImportedReaderIsNamedAfterItsTopicUntilItExists(t *testing.T) {
+	t.Parallel()
+	acctest.ForEachCLI(t, func(t *testing.T, cli acctest.CLI) {
+		t.Parallel()
+		world := acctest.NewWorld(t)
+		world.CreateTopic("events")
+		for _, name := range []string{"block", "command"} {
+			world.CreateSubscription(&pubsubpb.Subscription{Name: name, Topic: "events"})
+		}
+		config := func(suffix string) (text string) {
+			for _, name := range []string{"block", "command"} {
+				text += pipeline(name, `topic = "events"`, fmt.Sprintf("dead_letter_topic = %q", name+suffix))
+			}
+			return text
+		}
+		wantChains := func(suffix string) {
+			t.Helper()
+			world.WantObjects("topics/events", "topics/block"+suffix, "topics/command"+suffix,
+				"subscriptions/block", "subscriptions/block-failed-sub", "subscriptions/command", "subscriptions/command-failed-sub")
+		}
+		ws := world.Workspace(cli, config("-failed"))
+		ws.Import(address("command"), "command")
+		ws.Config(config("-failed") + importBlock("block", "block")).Apply()
+		wantChains("-failed")
+
+		// No refresh has seen either since it was made.
+		world.DeleteSubscription("block-failed-sub")
+		world.DeleteSubscription("command-failed-sub")
+		ws.Config(config("-moved")).Apply()
+		wantChains("-moved")
+		ws.WantEmptyPlan()
+	})
+}
+
 func TestImportOfAnOrphan(t *testing.T) {
 	t.Parallel()
 	acctest.ForEachCLI(t, func(t *testing.T, cli acctest.CLI) {

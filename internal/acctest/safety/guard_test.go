@@ -122,6 +122,29 @@ func TestDeadLetterTopicChangeWaitsForTheDeadLetters(t *testing.T) {
 	}
 }
 
+// Consumers and runbooks know the dead-letter subscription by its name, which must not follow the topic's.
+func TestAMissingReaderKeepsItsNameOnANewTopic(t *testing.T) {
+	moved := worker(`dead_letter_topic = "graveyard"`)
+	for name, lose := range map[string]func(*acctest.World, *acctest.Workspace){
+		"by a failed change": func(w *acctest.World, ws *acctest.Workspace) {
+			deny(w, "pubsub.subscriptions.create")
+			ws.Config(moved).TryApply().Want(1, "pubsub.subscriptions.create")
+			deny(w)
+		},
+		"by hand": func(w *acctest.World, _ *acctest.Workspace) { w.DeleteSubscription("worker-dlq-sub") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBoth(t, func(_ *testing.T, w *acctest.World, ws *acctest.Workspace) {
+				ws.Apply()
+				lose(w, ws)
+				ws.Config(moved).Apply()
+				w.WantObjects("topics/orders", "topics/graveyard", "subscriptions/worker", "subscriptions/worker-dlq-sub")
+				ws.WantEmptyPlan()
+			})
+		})
+	}
+}
+
 func TestOrphanedDeadLettersAreKeptAndForceIsSavedByAFailedUpdate(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
 		ws.Apply()
