@@ -156,7 +156,7 @@ func (r *pipelineResource) Read(ctx context.Context, req resource.ReadRequest, r
 		now = keepUnchanged(state, flatten(prior), now)
 	}
 	now.Labels = refreshLabels(state.Labels, result.Spec.Labels)
-	drift := finding.Drift(addFindings(diags, name.ID, result.Findings))
+	drift := addFindings(diags, name.ID, result.Findings)
 	now.Drift = stringList(drift)
 	if !drift.Has(finding.DeadLetterSubscriptionMissing) {
 		proposedReaderKey.set(ctx, resp.Private, nil, diags)
