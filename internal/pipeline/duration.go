@@ -18,8 +18,19 @@ const Never time.Duration = 0
 // splitNumber finds a space that may stand for a forgotten unit, as in "1 30m".
 var splitNumber = regexp.MustCompile(`[0-9.]\s+[0-9.]`)
 
-// ParseDuration reads 600s, 10m, 1h30m, 0.5s or 7d.
+// monthsOrMinutes finds a capital M with no hours before it and no seconds after it, which many tools read as months.
+var monthsOrMinutes = regexp.MustCompile(`^[^hH]*[0-9.]\s*M[^sS]*$`)
+
+// ParseDuration reads 600s, 10m, 1h30m, 0.5s or 7d, and refuses 12M as ambiguous.
 func ParseDuration(text string) (time.Duration, error) {
+	if monthsOrMinutes.MatchString(text) {
+		return 0, fmt.Errorf("%q is ambiguous, since M may mean months or minutes: write minutes with a small m, or days, such as 30d", text)
+	}
+	return ParseShortDuration(text)
+}
+
+// ParseShortDuration is ParseDuration where months cannot be meant, so that M is minutes.
+func ParseShortDuration(text string) (time.Duration, error) {
 	d, err := str2duration.ParseDuration(strings.ToLower(strings.Join(strings.Fields(text), "")))
 	if err != nil || d < 0 || splitNumber.MatchString(text) {
 		return 0, fmt.Errorf("%q is not a duration: write a number with its unit, such as 600s, 10m, 1h30m or 7d", text)
@@ -48,6 +59,9 @@ func ParseTTL(text string) (time.Duration, error) {
 		return Never, nil
 	}
 	d, err := ParseDuration(text)
+	if monthsOrMinutes.MatchString(text) {
+		return 0, err
+	}
 	if err != nil || d == 0 {
 		return 0, fmt.Errorf("%q is not a ttl: write never, or a duration of 1d or more", text)
 	}

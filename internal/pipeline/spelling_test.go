@@ -25,7 +25,7 @@ func wantReadings[T any](t *testing.T, parse func(string) (T, error), readings m
 
 func TestDurationSpellings(t *testing.T) {
 	wantReadings(t, pipeline.ParseDuration, map[string][]string{
-		"10m0s":    {"600s", "10m", "10M", " 10 m\r\n", "9m60s", "600000ms"},
+		"10m0s":    {"600s", "10m", "10M0S", " 10 m\r\n", "9m60s", "600000ms"},
 		"1h30m0s":  {"1h30m", "1h 30m", "1.5h", "5400s"},
 		"500ms":    {"0.5s", ".5s", "0.500000000s"},
 		"168h0m0s": {"7d", "1w", "604800s", "6d24h"},
@@ -89,6 +89,19 @@ func TestSameFilter(t *testing.T) {
 	} {
 		if pipeline.SameFilter(filter, other) != same {
 			t.Errorf("SameFilter with %q is %t", other, !same)
+		}
+	}
+}
+
+func TestCapitalMIsAmbiguous(t *testing.T) {
+	for _, text := range []string{"12M", " 1 M ", "0.5M", "1M2d", "2d1M"} {
+		if _, err := pipeline.ParseDuration(text); err == nil || !strings.Contains(err.Error(), "ambiguous") {
+			t.Errorf("%q gave %v", text, err)
+		}
+	}
+	for _, text := range []string{"1H30M", "1M30S", "500MS", "12m"} {
+		if _, err := pipeline.ParseDuration(text); err != nil {
+			t.Errorf("%q gave %v", text, err)
 		}
 	}
 }

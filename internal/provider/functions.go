@@ -19,13 +19,13 @@ func backoffParameters() []function.Parameter {
 // parseBackoff reads the second and third arguments of either function.
 func parseBackoff(minimum, maximum string) (retry pipeline.Retry, failure *function.FuncError) {
 	var err error
-	if retry.Minimum, err = pipeline.ParseDuration(minimum); err == nil {
+	if retry.Minimum, err = pipeline.ParseShortDuration(minimum); err == nil {
 		err = pipeline.Retry{Minimum: retry.Minimum, Maximum: pipeline.MaxBackoff}.Check()
 	}
 	if err != nil {
 		return retry, function.NewArgumentFuncError(1, err.Error())
 	}
-	if retry.Maximum, err = pipeline.ParseDuration(maximum); err == nil {
+	if retry.Maximum, err = pipeline.ParseShortDuration(maximum); err == nil {
 		err = retry.Check()
 	}
 	if err != nil {

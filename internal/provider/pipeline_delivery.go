@@ -57,7 +57,7 @@ func (x *expansion) storage(ctx context.Context, list types.List) *pipeline.Stor
 		MaxDuration: pipeline.DefaultFileDuration, MaxBytes: b.MaxBytes.ValueInt64(), MaxMessages: b.MaxMessages.ValueInt64(),
 	}
 	parsed(&x.arguments, name+".bucket", b.Bucket, &files.Bucket, pipeline.ParseBucket)
-	x.duration(name+".max_duration", b.MaxDuration, &files.MaxDuration)
+	x.shortDuration(name+".max_duration", b.MaxDuration, &files.MaxDuration)
 	parsedIfSet(&x.arguments, name+".service_account_email", b.ServiceAccount, &files.ServiceAccount, pipeline.ParseEmail)
 	if avro, ok := block[avroModel](ctx, &x.arguments, name+".avro_config", b.Avro); ok {
 		files.Avro, files.WriteMetadata, files.UseTopicSchema = true, avro.WriteMetadata.ValueBool(), avro.UseTopicSchema.ValueBool()

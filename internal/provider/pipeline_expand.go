@@ -42,13 +42,35 @@ func expand(ctx context.Context, provider *configuration, m pipelineModel, prior
 }
 
 func (x *expansion) duration(name string, v types.String, into *time.Duration) {
-	parsed(&x.arguments, name, v, into, pipeline.ParseDuration)
+	parsed(&x.arguments, name, v, into, x.parseDuration)
+}
+
+// shortDuration is for an argument that takes ten minutes at most.
+func (x *expansion) shortDuration(name string, v types.String, into *time.Duration) {
+	parsed(&x.arguments, name, v, into, pipeline.ParseShortDuration)
+}
+
+// unambiguous leaves "12M" for validation to refuse, which every configuration goes through. In a state it stands for
+// the minutes that were applied.
+func (x *expansion) unambiguous(text string) string {
+	if validating := x.provider == nil; validating {
+		return text
+	}
+	return strings.ToLower(text)
+}
+
+func (x *expansion) parseDuration(text string) (time.Duration, error) {
+	return pipeline.ParseDuration(x.unambiguous(text))
+}
+
+func (x *expansion) parseTTL(text string) (time.Duration, error) {
+	return pipeline.ParseTTL(x.unambiguous(text))
 }
 
 // optionalDuration is for an argument whose zero means "not set", and so is not a value that it can be given.
 func (x *expansion) optionalDuration(name string, v types.String, into *time.Duration) {
 	parsedIfSet(&x.arguments, name, v, into, func(text string) (time.Duration, error) {
-		d, err := pipeline.ParseDuration(text)
+		d, err := x.parseDuration(text)
 		if err == nil && d == 0 {
 			err = errors.New("it cannot be zero: give a longer duration, or leave the argument out")
 		}
@@ -59,13 +81,13 @@ func (x *expansion) optionalDuration(name string, v types.String, into *time.Dur
 func (x *expansion) subscription(ctx context.Context, m pipelineModel) {
 	s := &x.spec
 	number(&x.arguments, "max_delivery_attempts", m.MaxAttempts, &s.MaxAttempts)
-	x.duration("minimum_backoff", m.MinimumBackoff, &s.Retry.Minimum)
-	x.duration("maximum_backoff", m.MaximumBackoff, &s.Retry.Maximum)
+	x.shortDuration("minimum_backoff", m.MinimumBackoff, &s.Retry.Minimum)
+	x.shortDuration("maximum_backoff", m.MaximumBackoff, &s.Retry.Maximum)
 	if !s.Manage.Subscription {
 		return
 	}
 	x.duration("message_retention_duration", m.Retention, &s.Retention)
-	parsed(&x.arguments, "expiration_ttl", m.TTL, &s.TTL, pipeline.ParseTTL)
+	parsed(&x.arguments, "expiration_ttl", m.TTL, &s.TTL, x.parseTTL)
 	x.flag("retain_acked_messages", m.RetainAcked, &s.RetainAcked)
 	x.flag("enable_exactly_once_delivery", m.ExactlyOnce, &s.ExactlyOnce)
 	x.flag("enable_message_ordering", m.Ordering, &s.Ordering)

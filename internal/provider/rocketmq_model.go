@@ -97,7 +97,7 @@ func parseInterval(text string) (time.Duration, error) {
 	if _, err := strconv.Atoi(strings.TrimSpace(text)); err == nil {
 		text += "s"
 	}
-	return pipeline.ParseDuration(text)
+	return pipeline.ParseShortDuration(text)
 }
 
 // flattenRocketMQ writes a spec out in full. It has no drift and no timeouts.

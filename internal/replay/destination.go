@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,10 +20,13 @@ const (
 	namesShown = 20
 )
 
+// changedKeys finds, in a filter, the attributes that a replay removes or sets.
+var changedKeys = regexp.MustCompile(`(?i)goog|` + forwardPrefix + `|` + countAttribute + `|` + runAttribute + `|` + pipeline.ReplayTargetAttribute)
+
 // destination is a source subscription that a publish to its topic is known to reach.
 type destination struct {
 	pipeline.Subscription
-	passes filter
+	passes pipeline.Filter
 }
 
 // destination refuses to publish where the source would not receive it, or where others would without leave.
@@ -31,14 +35,14 @@ func (o *Operator) destination(ctx context.Context, c chain, allowFanout bool) (
 		return destination{}, err
 	}
 	source := *c.seen.Subscription.Value
-	passes, err := compileFilter(source.Filter)
+	passes, err := pipeline.ParseFilter(source.Filter)
 	if err != nil {
 		if own, _ := source.SplitFilter(); changedKeys.MatchString(own) {
 			return destination{}, fmt.Errorf("the filter of %s names attributes that we remove or set, and it could not be read, "+
 				"so it might drop what we publish: %w", o.source, err)
 		}
 		o.warn("the filter of %s could not be read (%v). What does not pass it is dropped.", o.name(o.source), err)
-		passes, _ = compileFilter("")
+		passes = pipeline.PassAll
 	}
 	if holding := c.seen.Holding.Value; holding != nil {
 		o.warn("a rebuild of %s is unfinished. %s keeps a copy of what is published now, so the apply that finishes it delivers that again.",

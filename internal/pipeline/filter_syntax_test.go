@@ -1,4 +1,4 @@
-package replay
+package pipeline
 
 import "testing"
 
@@ -21,12 +21,30 @@ func TestFilter(t *testing.T) {
 		`NOT attributes:a AND attributes:name AND attributes:b`:              false,
 		"(attributes:name\n) AND (NOT attributes:a OR attributes.a = \"1\")": true,
 	} {
-		passes, err := compileFilter(text)
+		passes, err := ParseFilter(text)
 		if err != nil || passes(attributes) != want {
 			t.Errorf("%s: want %v, error %v", text, want, err)
 		}
 	}
-	if _, err := compileFilter(`data = "x"`); err == nil {
-		t.Error("a filter in an unknown syntax was read")
+}
+
+func TestMalformedFiltersAreRefused(t *testing.T) {
+	for _, text := range []string{
+		`data = "x"`,
+		`attributes.type == "charge"`,
+		`attributes.type = charge`,
+		`attributes.type`,
+		`attributes:type = "charge"`,
+		`attribute.type = "charge"`,
+		`attributes.type = "charge`,
+		`attributes:a and attributes:b`,
+		`attributes:a AND attributes:b OR attributes:c`,
+		`attributes:a AND`,
+		`(attributes:a`,
+		`hasPrefix(attributes.a)`,
+	} {
+		if _, err := ParseFilter(text); err == nil {
+			t.Errorf("%s was read", text)
+		}
 	}
 }
