@@ -194,7 +194,7 @@ func checkThreshold(t *monitoring.MetricThreshold) error {
 	case t.EvaluationMissingData != "" && duration < time.Minute:
 		return invalid("Field condition_threshold.evaluation_missing_data needs a duration of at least 60s.")
 	}
-	gauge := strings.Contains(t.Filter, metricPrefix+"num_un") || strings.Contains(t.Filter, metricPrefix+"oldest_")
+	isGauge := gaugeInFilter.MatchString(t.Filter)
 	for _, a := range t.Aggregations {
 		if a == nil {
 			return invalid("Field condition_threshold.aggregations has a null entry.")
@@ -202,7 +202,7 @@ func checkThreshold(t *monitoring.MetricThreshold) error {
 		aligned := a.PerSeriesAligner != "" && a.PerSeriesAligner != "ALIGN_NONE"
 		period, _ := jsonDuration(a.AlignmentPeriod)
 		switch {
-		case gauge && (a.PerSeriesAligner == "ALIGN_RATE" || a.PerSeriesAligner == "ALIGN_DELTA"):
+		case isGauge && (a.PerSeriesAligner == "ALIGN_RATE" || a.PerSeriesAligner == "ALIGN_DELTA"):
 			return invalid("The aligner %s cannot be applied to metrics with kind GAUGE.", a.PerSeriesAligner)
 		case !aligned && a.CrossSeriesReducer != "" && a.CrossSeriesReducer != "REDUCE_NONE":
 			return invalid("A cross_series_reducer needs a per_series_aligner.")

@@ -64,7 +64,6 @@ type backlog struct {
 	lanes   map[string]*lane
 	leases  map[string]*entry
 	settled map[string]bool // ack ids that an exactly-once subscription has accepted
-	kept    []*message      // acknowledged, and retained for a seek
 	changed chan struct{}   // made by a puller that waits, closed by wake
 }
 
@@ -102,6 +101,9 @@ func (sub *subscription) move(e *entry, to entryState) {
 		e.flow = nil
 		sub.wake()
 	}
+	if e.state == done && to != done {
+		sub.acked.remove(e.message)
+	}
 	sub.tally(e, -1)
 	e.state = to
 	sub.tally(e, 1)
@@ -117,6 +119,17 @@ func (sub *subscription) move(e *entry, to entryState) {
 		sub.queue = sub.queue[1:]
 	}
 	sub.sample()
+}
+
+func (sub *subscription) oldest() time.Time {
+	if len(sub.queue) == 0 {
+		return time.Time{}
+	}
+	return sub.queue[0].published
+}
+
+func (sub *subscription) sample() {
+	sub.record.unacked.note(sub.server.clock.now, level{count: sub.count, oldest: sub.oldest(), gone: sub.deleted})
 }
 
 func (sub *subscription) tally(e *entry, n int) {
@@ -178,9 +191,7 @@ func (sub *subscription) take(limit, perLane, bytes int) []*entry {
 
 func (sub *subscription) acknowledge(e *entry) {
 	sub.record.acknowledged = append(sub.record.acknowledged, e.message)
-	if sub.config.RetainAckedMessages {
-		sub.kept = append(sub.kept, e.message)
-	}
+	sub.acked.add(e.message)
 	sub.move(e, done)
 }
 
@@ -211,6 +222,20 @@ func (sub *subscription) replaceBacklog(messages []*message) {
 // keeps is how long a message stays: the topic's retention counts where it is longer.
 func (sub *subscription) keeps() time.Duration {
 	return max(sub.config.MessageRetentionDuration.AsDuration(), sub.topic.config.MessageRetentionDuration.AsDuration())
+}
+
+// keepsAcked is how long a message stays although it is acknowledged.
+func (sub *subscription) keepsAcked() time.Duration {
+	if !sub.config.RetainAckedMessages || sub.config.Detached {
+		return 0
+	}
+	return sub.keeps()
+}
+
+// applyRetention drops what the present settings no longer retain.
+func (sub *subscription) applyRetention() {
+	sub.acked.setPeriod(sub.keepsAcked())
+	sub.dropOld()
 }
 
 func (sub *subscription) watchRetention() {

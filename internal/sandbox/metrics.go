@@ -14,18 +14,10 @@ import (
 )
 
 const (
-	metricPrefix  = "pubsub.googleapis.com/subscription/"
+	metricPrefix  = "pubsub.googleapis.com/"
 	metricRegion  = "us-central1"
 	metricHistory = 42 * day
 )
-
-// sample is a backlog at the end of a minute. Minutes without a change have none.
-type sample struct {
-	minute time.Time
-	count  int
-	oldest time.Time // zero for an empty backlog
-	gone   bool
-}
 
 // SetMetricLag makes metrics samples of whole minutes that show only after d on the sandbox's clock.
 // With no lag, the newest point is the backlog as it is now.
@@ -35,29 +27,13 @@ func (s *Server) SetMetricLag(d time.Duration) {
 	s.metricLag = d
 }
 
-func (sub *subscription) oldest() time.Time {
-	if len(sub.queue) == 0 {
-		return time.Time{}
-	}
-	return sub.queue[0].published
-}
-
-func (sub *subscription) sample() {
-	r := sub.record
-	now := sample{sub.server.clock.now.Truncate(time.Minute).Add(time.Minute), sub.count, sub.oldest(), sub.deleted}
-	if last := len(r.samples) - 1; last >= 0 && r.samples[last].minute.Equal(now.minute) {
-		r.samples = r.samples[:last]
-	}
-	r.samples = append(r.samples, now)
-}
-
-// at returns the backlog at the end of a minute, if the subscription existed then.
-func (r *record) at(minute time.Time) (sample, bool) {
-	i, _ := slices.BinarySearchFunc(r.samples, minute.Add(1), func(s sample, t time.Time) int { return s.minute.Compare(t) })
-	if i == 0 {
-		return sample{}, false
-	}
-	return r.samples[i-1], !r.samples[i-1].gone
+// SetIdleSamples says whether a minute in which a metric stayed at zero has a point, as it does by default.
+// Google is reported to give an idle, empty subscription no samples for long periods. While they are off,
+// past minutes are left out too, and with no lag there is no newest point for a set that is empty now.
+func (s *Server) SetIdleSamples(on bool) {
+	s.lock()
+	defer s.unlock()
+	s.idleSamples = on
 }
 
 const quoted = `"(?:\\.|[^"\\])*"`
@@ -94,6 +70,7 @@ func parseMetricFilter(text string) (map[string][]string, error) {
 // seriesQuery is a request for time series, with its interval on the sandbox's clock.
 type seriesQuery struct {
 	metric     string
+	gauge      gauge
 	allowed    map[string][]string
 	start, end time.Time
 	offset     time.Duration // of the sandbox's clock from the caller's
@@ -119,15 +96,13 @@ func (s *Server) parseSeriesQuery(call restCall) (seriesQuery, error) {
 	if endErr != nil || startErr != nil || start.After(end) {
 		return seriesQuery{}, invalid("The interval needs an endTime, and a startTime that is not after it.")
 	}
-	offset := time.Until(s.clock.now)
-	q := seriesQuery{allowed["metric.type"][0], allowed, start.Add(offset), end.Add(offset), offset}
-	if !slices.Contains([]string{
-		metricPrefix + "num_undelivered_messages", metricPrefix + "num_unacked_messages_by_region",
-		metricPrefix + "oldest_unacked_message_age", metricPrefix + "oldest_unacked_message_age_by_region",
-	}, q.metric) {
-		return seriesQuery{}, status.Errorf(codes.NotFound, "Cannot find metric(s) that match type = %q.", q.metric)
+	metric := allowed["metric.type"][0]
+	g, known := findGauge(metric)
+	if !known {
+		return seriesQuery{}, status.Errorf(codes.NotFound, "Cannot find metric(s) that match type = %q.", metric)
 	}
-	return q, nil
+	offset := time.Until(s.clock.now)
+	return seriesQuery{gauge: g, metric: metric, allowed: allowed, start: start.Add(offset), end: end.Add(offset), offset: offset}, nil
 }
 
 func (s *Server) listTimeSeries(call restCall) (any, error) {
@@ -136,9 +111,9 @@ func (s *Server) listTimeSeries(call restCall) (any, error) {
 	if err := cmp.Or(projectErr, err); err != nil {
 		return nil, err
 	}
-	ids := q.allowed["resource.labels.subscription_id"]
+	ids := q.allowed["resource.labels."+q.gauge.idLabel()]
 	if ids == nil {
-		ids = p.records.keys
+		ids = q.gauge.ids(p)
 	}
 	reply := &monitoring.ListTimeSeriesResponse{}
 	for _, id := range ids {
@@ -147,8 +122,8 @@ func (s *Server) listTimeSeries(call restCall) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		if r := p.records.items[id]; match && r != nil {
-			series.Points = s.points(q, r)
+		if h := q.gauge.history(p, id); match && h != nil {
+			series.Points = s.points(q, h)
 		}
 		if len(series.Points) > 0 {
 			reply.TimeSeries = append(reply.TimeSeries, series)
@@ -160,10 +135,10 @@ func (s *Server) listTimeSeries(call restCall) (any, error) {
 func (q seriesQuery) series(p *project, id string) *monitoring.TimeSeries {
 	series := &monitoring.TimeSeries{
 		Metric:     &monitoring.Metric{Type: q.metric},
-		Resource:   &monitoring.MonitoredResource{Type: "pubsub_subscription", Labels: map[string]string{"project_id": p.ID, "subscription_id": id}},
+		Resource:   &monitoring.MonitoredResource{Type: q.gauge.resourceType(), Labels: map[string]string{"project_id": p.ID, q.gauge.idLabel(): id}},
 		MetricKind: "GAUGE", ValueType: "INT64",
 	}
-	if strings.HasSuffix(q.metric, "_by_region") {
+	if q.gauge.byRegion {
 		series.Metric.Labels = map[string]string{"region": metricRegion}
 	}
 	return series
@@ -187,13 +162,10 @@ func (q seriesQuery) matches(series *monitoring.TimeSeries) (bool, error) {
 }
 
 // points are newest first.
-func (s *Server) points(q seriesQuery, r *record) []*monitoring.Point {
+func (s *Server) points(q seriesQuery, h *history) []*monitoring.Point {
 	var points []*monitoring.Point
-	add := func(at time.Time, backlog sample) {
-		value := int64(backlog.count)
-		if strings.Contains(q.metric, "oldest") && value > 0 {
-			value = max(0, int64(at.Sub(backlog.oldest)/time.Second))
-		}
+	add := func(at time.Time, l level) {
+		value := q.gauge.value(l, at)
 		stamp := at.Add(-q.offset).UTC().Format(time.RFC3339Nano)
 		points = append(points, &monitoring.Point{
 			Interval: &monitoring.TimeInterval{StartTime: stamp, EndTime: stamp},
@@ -205,13 +177,17 @@ func (s *Server) points(q seriesQuery, r *record) []*monitoring.Point {
 	if q.end.Before(newest) {
 		newest = q.end
 	}
-	if live := r.samples[len(r.samples)-1]; s.metricLag == 0 && now.Sub(newest) < time.Minute && !newest.Before(q.start) && !live.gone {
-		add(newest, live)
+	live := h.latest()
+	wantsLive := s.metricLag == 0 && now.Sub(newest) < time.Minute && !newest.Before(q.start)
+	hasLive := !live.gone && (s.idleSamples || live.count > 0)
+	if wantsLive && hasLive {
+		add(newest, live.level)
 	}
 	start := later(q.start, now.Add(-metricHistory))
 	for minute := newest.Add(-1).Truncate(time.Minute); minute.After(start); minute = minute.Add(-time.Minute) {
-		if backlog, ok := r.at(minute); ok {
-			add(minute, backlog)
+		past, existed := h.at(minute)
+		if existed && (s.idleSamples || !past.idle) {
+			add(minute, past.level)
 		}
 	}
 	return points

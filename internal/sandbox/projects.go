@@ -30,15 +30,16 @@ type Project struct {
 
 type project struct {
 	Project
-	policy        policy
-	topics        catalog[*topic]
-	subscriptions catalog[*subscription]
-	snapshots     catalog[*snapshot]
-	records       catalog[*record] // by subscription id
-	deletedTopics map[string]int   // publishes that each still accepts
-	tables        map[string]*destination[bigquery.Table]
-	alerts        catalog[*monitoring.AlertPolicy]
-	editingAlerts bool
+	policy         policy
+	topics         catalog[*topic]
+	subscriptions  catalog[*subscription]
+	snapshots      catalog[*snapshot]
+	records        catalog[*record]  // by subscription id
+	topicHistories catalog[*history] // of retained messages, by topic id
+	deletedTopics  map[string]int    // publishes that each still accepts
+	tables         map[string]*destination[bigquery.Table]
+	alerts         catalog[*monitoring.AlertPolicy]
+	editingAlerts  bool
 }
 
 func (p *project) agent() string { return "service-" + p.Number + agentDomain }

@@ -23,9 +23,10 @@ func (m *message) copy() Message {
 
 // record is the history of a subscription's name. It outlives the subscription, as its metrics do.
 type record struct {
-	samples      []sample
-	acknowledged []*message
-	exported     []*message
+	unacked       history
+	retainedAcked history
+	acknowledged  []*message
+	exported      []*message
 }
 
 func (p *project) recordOf(id string) *record {
@@ -33,6 +34,13 @@ func (p *project) recordOf(id string) *record {
 		p.records.put(id, &record{})
 	}
 	return p.records.items[id]
+}
+
+func (p *project) topicHistoryOf(id string) *history {
+	if p.topicHistories.items[id] == nil {
+		p.topicHistories.put(id, &history{})
+	}
+	return p.topicHistories.items[id]
 }
 
 func (s *Server) recordAt(name string) (*record, error) {

@@ -34,6 +34,9 @@ type Options struct {
 	PullHold   time.Duration // wall-clock wait of an empty pull; DefaultPullHold by default
 	Quota      int           // see SetQuota
 	StaleReads int           // see SetStaleReads
+
+	NoIdleSamples bool // see SetIdleSamples
+	EmptySeeks    bool // see SetEmptySeeks
 }
 
 // Server is a running sandbox. Its methods are safe for concurrent use, also from an Intercept function.
@@ -52,18 +55,20 @@ type Server struct {
 	gate     gate
 
 	// mu guards the rest. Take it through lock, which first brings the world up to date.
-	mu         sync.Mutex
-	clock      clock
-	mounts     []mount
-	projects   map[string]*project // by id and by number
-	roles      map[string][]string // permissions by role
-	buckets    map[string]*destination[storage.Bucket]
-	stalled    map[*subscription]bool
-	serial     uint64
-	pushes     int // in flight
-	pushesDone *sync.Cond
-	metricLag  time.Duration
-	staleReads int
+	mu          sync.Mutex
+	clock       clock
+	mounts      []mount
+	projects    map[string]*project // by id and by number
+	roles       map[string][]string // permissions by role
+	buckets     map[string]*destination[storage.Bucket]
+	stalled     map[*subscription]bool
+	serial      uint64
+	pushes      int // in flight
+	pushesDone  *sync.Cond
+	metricLag   time.Duration
+	staleReads  int
+	idleSamples bool
+	emptySeeks  bool
 }
 
 type mount struct {
@@ -80,16 +85,18 @@ func Start(opts Options) (*Server, error) {
 		return nil, errors.New("latency, metric lag, pull hold, quota and stale reads cannot be negative")
 	}
 	s := &Server{
-		pullHold:   cmp.Or(opts.PullHold, DefaultPullHold),
-		filters:    newFilterParser(),
-		pusher:     newPushClient(),
-		gate:       gate{latency: opts.Latency, quota: opts.Quota, windows: map[string]quotaWindow{}},
-		projects:   map[string]*project{},
-		roles:      predefinedRoles(),
-		buckets:    map[string]*destination[storage.Bucket]{},
-		stalled:    map[*subscription]bool{},
-		metricLag:  opts.MetricLag,
-		staleReads: opts.StaleReads,
+		pullHold:    cmp.Or(opts.PullHold, DefaultPullHold),
+		filters:     newFilterParser(),
+		pusher:      newPushClient(),
+		gate:        gate{latency: opts.Latency, quota: opts.Quota, windows: map[string]quotaWindow{}},
+		projects:    map[string]*project{},
+		roles:       predefinedRoles(),
+		buckets:     map[string]*destination[storage.Bucket]{},
+		stalled:     map[*subscription]bool{},
+		metricLag:   opts.MetricLag,
+		staleReads:  opts.StaleReads,
+		idleSamples: !opts.NoIdleSamples,
+		emptySeeks:  opts.EmptySeeks,
 	}
 	s.pushesDone = sync.NewCond(&s.mu)
 	s.routes, s.control = s.restRoutes(), s.controlRoutes()

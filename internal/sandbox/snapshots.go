@@ -100,6 +100,14 @@ func (s *pubSub) ListSnapshots(_ context.Context, req *pb.ListSnapshotsRequest) 
 	return &pb.ListSnapshotsResponse{Snapshots: items, NextPageToken: next}, err
 }
 
+// SetEmptySeeks makes a seek to a snapshot behave as on Google's emulator: it answers OK, but brings back
+// only messages published after the seeking subscription was created, unless the topic has retention.
+func (s *Server) SetEmptySeeks(on bool) {
+	s.lock()
+	defer s.unlock()
+	s.emptySeeks = on
+}
+
 func (s *pubSub) Seek(_ context.Context, req *pb.SeekRequest) (*pb.SeekResponse, error) {
 	sub, err := s.subscription(req.Subscription)
 	if err == nil {
@@ -120,28 +128,39 @@ func (s *pubSub) Seek(_ context.Context, req *pb.SeekRequest) (*pb.SeekResponse,
 		if snap.topic != sub.topic {
 			return nil, precondition("The subscription's topic %s is different from that of the snapshot %s.", sub.config.Topic, snap.config.Topic)
 		}
-		messages = snap.messages
+		messages = sub.restorable(snap)
 	default:
 		return nil, invalid("No target was specified in the SeekRequest. Must specify either a time or a snapshot.")
 	}
-	if sub.config.RetainAckedMessages {
-		sub.kept = append(sub.kept, sub.unacknowledged()...)
+	sub.seek(messages)
+	return &pb.SeekResponse{}, nil
+}
+
+// seek makes messages, which are in order, the backlog. The rest of the old backlog counts as acknowledged.
+func (sub *subscription) seek(messages []*message) {
+	for _, m := range sub.unacknowledged() {
+		if _, stays := slices.BinarySearchFunc(messages, m, bySerial); !stays {
+			sub.acked.add(m)
+		}
 	}
 	sub.replaceBacklog(messages)
 	sub.touch()
-	return &pb.SeekResponse{}, nil
 }
 
 // retained returns, in order, all that a seek to a time can bring back.
 func (sub *subscription) retained() []*message {
-	now := sub.server.clock.now
-	messages := sub.unacknowledged()
-	if sub.config.RetainAckedMessages {
-		messages = append(messages, sub.kept...)
-	}
-	if keep := sub.topic.config.MessageRetentionDuration; keep != nil {
-		messages = append(messages, since(sub.topic.retained, now.Add(-keep.AsDuration()))...)
-	}
-	slices.SortFunc(messages, func(a, b *message) int { return cmp.Compare(a.serial, b.serial) })
-	return since(slices.Compact(messages), now.Add(-sub.keeps()))
+	messages := slices.Concat(sub.unacknowledged(), sub.acked.messages(), sub.topic.retained.messages())
+	slices.SortFunc(messages, bySerial)
+	return slices.Compact(messages)
 }
+
+// restorable returns, in order, what a seek to the snapshot brings back.
+func (sub *subscription) restorable(snap *snapshot) []*message {
+	if !sub.server.emptySeeks || sub.topic.retains() {
+		return snap.messages
+	}
+	predates := func(m *message) bool { return m.serial <= sub.createdAfter }
+	return slices.DeleteFunc(slices.Clone(snap.messages), predates)
+}
+
+func bySerial(a, b *message) int { return cmp.Compare(a.serial, b.serial) }

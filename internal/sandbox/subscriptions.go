@@ -14,14 +14,16 @@ import (
 type subscription struct {
 	resource
 	backlog
-	server  *Server
-	config  *pb.Subscription
-	topic   *topic // still the old one once that is deleted
-	filter  *expression
-	record  *record
-	push    pushState
-	deleted bool
-	pullers int // open pulls and streams, which hold off expiry
+	server       *Server
+	config       *pb.Subscription
+	topic        *topic // still the old one once that is deleted
+	filter       *expression
+	record       *record
+	acked        *store
+	push         pushState
+	createdAfter uint64 // no message published before the subscription has a higher serial
+	deleted      bool
+	pullers      int // open pulls and streams, which hold off expiry
 
 	expiry, retention, delivery timer
 }
@@ -55,6 +57,8 @@ func (s *pubSub) CreateSubscription(ctx context.Context, config *pb.Subscription
 	config.Tags, config.Detached, config.AnalyticsHubSubscriptionInfo = nil, false, nil
 	r.stale = s.staleFor(ctx)
 	sub := &subscription{resource: r, backlog: newBacklog(), server: s.Server, config: config, topic: t, filter: filter, record: r.project.recordOf(r.id)}
+	sub.createdAfter = s.serial
+	sub.acked = newStore(&s.clock, &sub.record.retainedAcked, sub.keepsAcked())
 	sub.expiry.fire, sub.retention.fire, sub.delivery.fire = sub.expire, sub.dropOld, sub.deliver
 	r.project.subscriptions.put(r.id, sub)
 	t.subscriptions.put(r.name, sub)
@@ -120,7 +124,7 @@ func (s *pubSub) UpdateSubscription(_ context.Context, req *pb.UpdateSubscriptio
 	}
 	sub.config, sub.push.pause = config, 0
 	sub.touch()
-	sub.watchRetention()
+	sub.applyRetention()
 	sub.wake()
 	// The reply to an update has the push version whatever the delivery, and never says detached.
 	out := sub.view()
@@ -168,11 +172,13 @@ func (sub *subscription) detach() {
 	sub.config.Detached = true
 	sub.topic.subscriptions.remove(sub.name)
 	sub.replaceBacklog(nil)
+	sub.applyRetention()
 }
 
 func (sub *subscription) delete() {
 	sub.deleted = true
 	sub.detach()
+	sub.acked.endHistory()
 	sub.project.subscriptions.remove(sub.id)
 	sub.server.clock.cancel(&sub.expiry)
 	delete(sub.server.stalled, sub)

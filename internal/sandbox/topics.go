@@ -30,8 +30,10 @@ type topic struct {
 	config        *pb.Topic              // replaced, never changed
 	subscriptions catalog[*subscription] // by name
 	snapshots     catalog[*snapshot]     // by name
-	retained      []*message
+	retained      *store
 }
+
+func (t *topic) retains() bool { return t.config.GetMessageRetentionDuration() != nil }
 
 func checkTopic(t *pb.Topic) error {
 	if policy := t.MessageStoragePolicy; policy != nil && len(policy.AllowedPersistenceRegions) == 0 {
@@ -53,7 +55,8 @@ func (s *pubSub) CreateTopic(ctx context.Context, config *pb.Topic) (*pb.Topic, 
 	}
 	config.Name, config.Tags, config.State, config.SatisfiesPzs = r.name, nil, pb.Topic_STATE_UNSPECIFIED, false
 	r.stale = s.staleFor(ctx)
-	r.project.topics.put(r.id, &topic{resource: r, config: config})
+	retained := newStore(&s.clock, r.project.topicHistoryOf(r.id), config.MessageRetentionDuration.AsDuration())
+	r.project.topics.put(r.id, &topic{resource: r, config: config, retained: retained})
 	return config, nil
 }
 
@@ -79,8 +82,9 @@ func (s *pubSub) UpdateTopic(_ context.Context, req *pb.UpdateTopicRequest) (*pb
 		return nil, err
 	}
 	t.config = config
+	t.retained.setPeriod(config.MessageRetentionDuration.AsDuration())
 	for _, sub := range t.subscriptions.items {
-		sub.watchRetention()
+		sub.applyRetention()
 	}
 	return config, nil
 }
@@ -91,6 +95,7 @@ func (s *pubSub) DeleteTopic(ctx context.Context, req *pb.DeleteTopicRequest) (*
 		return nil, err
 	}
 	t.project.topics.remove(t.id)
+	t.retained.endHistory()
 	t.project.deletedTopics[t.id] = s.staleFor(ctx)
 	for _, sub := range t.subscriptions.items {
 		sub.config.Topic = deletedTopic
@@ -188,8 +193,8 @@ func (s *Server) publish(t *topic, wire *pb.PubsubMessage) {
 	m := &message{wire: wire, serial: s.next(), published: s.clock.now}
 	wire.MessageId, wire.PublishTime = strconv.FormatUint(1e16+m.serial, 10), timestamppb.New(m.published)
 	m.size = proto.Size(wire)
-	if keep := t.config.GetMessageRetentionDuration(); keep != nil {
-		t.retained = append(since(t.retained, m.published.Add(-keep.AsDuration())), m)
+	if t.retains() {
+		t.retained.add(m)
 	}
 	for _, snap := range t.snapshots.items {
 		snap.messages = append(snap.messages, m)
