@@ -15,7 +15,7 @@ func TestSandboxPrintsItsAddressAndStops(t *testing.T) {
 	out, stdout := io.Pipe()
 	exit := make(chan int)
 	go func() {
-		code := Run(ctx, "test", []string{"sandbox"}, nil, stdout, io.Discard)
+		code := Run(ctx, "test", []string{"sandbox", "--no-idle-samples", "--empty-seeks"}, nil, stdout, io.Discard)
 		stdout.Close()
 		exit <- code
 	}()
