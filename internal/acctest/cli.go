@@ -1,7 +1,8 @@
 package acctest
 
 import (
-	"cmp"
+	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -29,6 +30,7 @@ type Feature struct {
 // The features that tests ask for.
 var (
 	TestCommand    = Feature{"the test command", "1.6.0", "1.6.0"}
+	MockProviders  = Feature{"mock providers", "1.7.0", "1.8.0"}
 	RemovedBlocks  = Feature{"removed blocks with a lifecycle", "1.7.0", "1.10.0"}
 	Functions      = Feature{"provider functions", "1.8.0", "1.7.0"}
 	CrossTypeMoves = Feature{"moves between resource types", "1.8.0", "1.10.0"}
@@ -37,15 +39,26 @@ var (
 	Query          = Feature{"the query command", "1.14.0", ""}
 )
 
+// since returns the first version of this program that has the feature, or "" if none does.
+func (c CLI) since(f Feature) string {
+	if c.IsTofu() {
+		return f.tofu
+	}
+	return f.terraform
+}
+
 // Supports reports whether the program has all of the features.
 func (c CLI) Supports(features ...Feature) bool {
 	return !slices.ContainsFunc(features, func(f Feature) bool {
-		since := f.terraform
-		if c.IsTofu() {
-			since = f.tofu
-		}
+		since := c.since(f)
 		return since == "" || c.Version.Core().LessThan(version.Must(version.NewVersion(since)))
 	})
+}
+
+// tooOldFor reports whether the program lacks features that a later version of it has.
+func (c CLI) tooOldFor(features []Feature) bool {
+	inNoVersion := slices.ContainsFunc(features, func(f Feature) bool { return c.since(f) == "" })
+	return !inNoVersion && !c.Supports(features...)
 }
 
 // ForEachCLI runs body as a subtest for each CLI that has the needed features.
@@ -61,42 +74,84 @@ func ForEachCLI(t *testing.T, body func(t *testing.T, cli CLI), needs ...Feature
 // subject does not depend on which.
 func AnyCLI(t testing.TB, needs ...Feature) CLI {
 	t.Helper()
-	return CLIs(t, needs...)[0]
+	found, _ := findCLIs(t)
+	return withFeatures(t, found, needs)[0]
 }
 
 // CLIs returns the CLIs under test that have the needed features, Terraform
-// first. It ends the test rather than return none.
+// first. It ends the test rather than return none. A CLI that is absent or
+// too old is reported as a skip.
 func CLIs(t testing.TB, needs ...Feature) []CLI {
 	t.Helper()
+	found, absent := findCLIs(t)
+	able := withFeatures(t, found, needs)
+	for name, what := range absent {
+		leaveOut(t, "every test's run on "+name, what)
+	}
+	for _, cli := range found {
+		if cli.tooOldFor(needs) {
+			leaveOut(t, t.Name()+"/"+cli.Name, describeNeeds(needs, cli))
+		}
+	}
+	return able
+}
+
+// findCLIs returns the CLIs under test, and by name a description of each that is absent.
+// It ends the test rather than return none.
+func findCLIs(t testing.TB) (found []CLI, absent map[string]string) {
+	t.Helper()
 	only := strings.ToLower(os.Getenv("DEADLETTER_TEST_CLI"))
-	var clis []CLI
-	for _, want := range []struct{ name, pkg, key string }{
-		{"terraform", "terraform", "TERRAFORM_VERSION"},
-		{"tofu", "opentofu", "OPENTOFU_VERSION"},
-	} {
-		if only != "" && only != want.name {
+	if !slices.Contains([]string{"", terraformTool.name, tofuTool.name}, only) {
+		t.Fatalf("DEADLETTER_TEST_CLI must be terraform or tofu, not %q", only)
+	}
+	absent = map[string]string{}
+	for _, tl := range []tool{terraformTool, tofuTool} {
+		if only != "" && only != tl.name {
 			continue
 		}
-		path := cmp.Or(os.Getenv("DEADLETTER_TEST_"+strings.ToUpper(want.name)), findProgram(t, want.pkg, want.key, want.name))
-		if path != "" {
-			clis = append(clis, newCLI(t, want.name, path))
-		} else if inCI() {
-			missing(t, want.name)
+		path, err := findCLI(t, tl)
+		if err != nil {
+			absent[tl.name] = fmt.Sprintf("%s (%v)", tl.product, err)
+			continue
 		}
+		found = append(found, newCLI(t, tl.name, path))
 	}
-	if len(clis) == 0 {
-		t.Fatalf("found no terraform or tofu (DEADLETTER_TEST_CLI=%q): run 'make test', which installs one", only)
+	if len(found) == 0 {
+		missing(t, strings.Join(slices.Sorted(maps.Values(absent)), " or "))
 	}
+	return found, absent
+}
 
-	clis = slices.DeleteFunc(clis, func(c CLI) bool { return !c.Supports(needs...) })
-	if len(clis) == 0 {
-		var names []string
-		for _, feature := range needs {
-			names = append(names, feature.name)
-		}
-		missing(t, "a CLI with "+strings.Join(names, " and "))
+// findCLI takes a program that was asked for by path as it is, so that any version can be tried.
+func findCLI(t testing.TB, tl tool) (string, error) {
+	t.Helper()
+	if path := os.Getenv("DEADLETTER_TEST_" + strings.ToUpper(tl.name)); path != "" {
+		return path, nil
 	}
-	return clis
+	return tl.find(t, nil)
+}
+
+// withFeatures returns the CLIs that have the features. It ends the test rather than return none.
+func withFeatures(t testing.TB, clis []CLI, needs []Feature) []CLI {
+	t.Helper()
+	able := slices.DeleteFunc(slices.Clone(clis), func(c CLI) bool { return !c.Supports(needs...) })
+	if len(able) == 0 {
+		missing(t, describeNeeds(needs, clis...))
+	}
+	return able
+}
+
+func describeNeeds(needs []Feature, tried ...CLI) string {
+	var features []string
+	for _, feature := range needs {
+		features = append(features, feature.name)
+	}
+	slices.Sort(features)
+	var programs []string
+	for _, cli := range tried {
+		programs = append(programs, cli.Name+" "+cli.Version.String())
+	}
+	return fmt.Sprintf("a CLI with %s (found %s)", strings.Join(features, " and "), strings.Join(programs, " and "))
 }
 
 // OldestTerraform returns the oldest Terraform that the provider supports.

@@ -15,10 +15,16 @@
 // A helper that cannot do its job ends the test, so call helpers only from the
 // test's own goroutine.
 //
+// A program is the pinned one in .tools, or else PATH's if that works, is no
+// older than .toolchain/versions allows and can do what the test asks for.
+// Otherwise the test skips, and `make test` lists it with the reason. A bare
+// t.Skip is not listed.
+//
 // These variables choose the programs:
 //
-//	DEADLETTER_TEST_TERRAFORM  path of terraform; by default the pinned one in .tools, or else PATH's
+//	DEADLETTER_TEST_TERRAFORM  path of a terraform to use, whatever its version
 //	DEADLETTER_TEST_TOFU       likewise for tofu
 //	DEADLETTER_TEST_CLI        "terraform" or "tofu", to leave the other out
+//	DEADLETTER_TEST_SKIPS      a file to which each skip is appended; make sets it
 //	CI                         "true" makes a missing program a failure instead of a skip
 package acctest

@@ -2,7 +2,6 @@ package acctest
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -30,39 +29,22 @@ func GoogleProviderMirror(t testing.TB) string {
 // key, or "" if the package is not installed.
 func pinned(t testing.TB, pkg, key, file string) string {
 	t.Helper()
-	versions, err := os.ReadFile(filepath.Join(Root(), ".toolchain", "versions"))
-	must(t, err)
-	match := regexp.MustCompile(`(?m)^` + key + `=(\S+)`).FindSubmatch(versions)
-	if match == nil {
-		t.Fatalf(".toolchain/versions does not set %s", key)
-	}
-	path := filepath.Join(Root(), ".tools", pkg+"-"+string(match[1]), file)
+	path := filepath.Join(Root(), ".tools", pkg+"-"+toolchainVersion(t, key), file)
 	if _, err := os.Stat(path); err != nil {
 		return ""
 	}
 	return path
 }
 
-// findProgram returns the pinned program, or else PATH's, or else "".
-func findProgram(t testing.TB, pkg, key, name string) string {
+func toolchainVersion(t testing.TB, key string) string {
 	t.Helper()
-	if path := pinned(t, pkg, key, filepath.Join("bin", name)); path != "" {
-		return path
+	versions, err := os.ReadFile(filepath.Join(Root(), ".toolchain", "versions"))
+	must(t, err)
+	match := regexp.MustCompile(`(?m)^` + key + `=(\S+)`).FindSubmatch(versions)
+	if match == nil {
+		t.Fatalf(".toolchain/versions does not set %s", key)
 	}
-	path, _ := exec.LookPath(name)
-	return path
-}
-
-func inCI() bool { return os.Getenv("CI") == "true" }
-
-// missing ends a test that lacks a program: it skips, except in CI.
-func missing(t testing.TB, what string) {
-	t.Helper()
-	end := t.Skipf
-	if inCI() {
-		end = t.Fatalf
-	}
-	end("this test needs %s: run 'make tools'", what)
+	return string(match[1])
 }
 
 func must(t testing.TB, err error) {

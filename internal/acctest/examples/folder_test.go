@@ -92,10 +92,11 @@ func (e example) hasTests() bool { return e.mentions("\nrun \"") }
 
 func (e example) needs() (features []acctest.Feature) {
 	for feature, used := range map[acctest.Feature]bool{
-		acctest.Actions:     e.has("action", nil),
-		acctest.Query:       e.has("list", nil),
-		acctest.Functions:   e.mentions("provider::"),
-		acctest.TestCommand: e.hasTests(),
+		acctest.Actions:       e.has("action", nil),
+		acctest.Query:         e.has("list", nil),
+		acctest.Functions:     e.mentions("provider::"),
+		acctest.TestCommand:   e.hasTests(),
+		acctest.MockProviders: e.mentions("mock_provider"),
 	} {
 		if used {
 			features = append(features, feature)

@@ -18,7 +18,7 @@ func TestHandBuiltProjectsAreAuditedAndAdopted(t *testing.T) {
 	w := acctest.NewWorld(t)
 	wide := w.In("wide-project")
 	bigQuery := tables(t, wide, "events", "dropped")
-	gcloud := w.Gcloud()
+	gcloud := w.Gcloud("monitoring policies create")
 	gcloud.Setenv("TEST_AGENT", w.Agent())
 	gcloud.Setenv("WIDE_AGENT", wide.Agent())
 	gcloud.Setenv("READER_ORPHANED_OWNER", owner(wide.SubscriptionPath("reader-orphaned")))
