@@ -16,26 +16,23 @@ GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 ACTIONLINT := .tools/actionlint-$(ACTIONLINT_VERSION)/bin/actionlint$(EXE)
 GORELEASER := .tools/goreleaser-$(GORELEASER_VERSION)/bin/goreleaser$(EXE)
 
-# Each CLI comes from PATH, or else is the pinned one; CI always takes the pinned ones.
-# Without micromamba only Terraform can be installed, and it is not if OpenTofu is there.
-which = $(shell command -v $(1) 2>/dev/null)
+# CI always takes the pinned CLIs. Elsewhere .toolchain/clis decides on those that the command line does not name.
 ifeq ($(CI),true)
 TERRAFORM = $(PINNED_TERRAFORM)
 TOFU = $(PINNED_TOFU)
-else ifneq ($(call which,micromamba),)
-TERRAFORM = $(or $(call which,terraform),$(PINNED_TERRAFORM))
-TOFU = $(or $(call which,tofu),$(PINNED_TOFU))
 else
-TERRAFORM = $(or $(call which,terraform),$(if $(TOFU),,$(PINNED_TERRAFORM)))
-TOFU = $(call which,tofu)
+TERRAFORM =
+TOFU =
 endif
-CLI = $(or $(call which,terraform),$(call which,tofu),$(TERRAFORM))
+CLI = $(or $(TERRAFORM),$(TOFU))
 
 # pinned keeps the programs that make has to install. locate gives a path that works from any folder.
 pinned = $(filter .tools/%,$(1))
 locate = $(if $(call pinned,$(1)),$(CURDIR)/)$(1)
-TEST_TOOLS = $(call pinned,$(TERRAFORM) $(TOFU))
-GO_TEST = DEADLETTER_TEST_TERRAFORM="$(call locate,$(TERRAFORM))" DEADLETTER_TEST_TOFU="$(call locate,$(TOFU))" go test
+TEST_ENV = DEADLETTER_TEST_TERRAFORM="$(call locate,$(TERRAFORM))" DEADLETTER_TEST_TOFU="$(call locate,$(TOFU))"
+GO_TEST = $(TEST_ENV) sh .toolchain/report-skips go test
+# Starts a recipe line that uses $$cli.
+WITH_CLI = cli="$(or $(call locate,$(CLI)),$$(sh .toolchain/clis any))" &&
 
 # Terraform and OpenTofu both search this folder when their CLI configuration has no provider_installation block.
 MIRROR = $(if $(filter Windows_NT,$(OS)),$(subst \,/,$(APPDATA))/terraform.d,$(HOME)/.terraform.d)/plugins
@@ -44,7 +41,7 @@ BIN_DIR = $(subst \,/,$(or $(shell go env GOBIN),$(shell go env GOPATH)/bin))
 
 export CHECKPOINT_DISABLE := 1
 
-.PHONY: build install test testacc demo bench lint fmt generate dist release tools help
+.PHONY: build install test testacc demo bench lint fmt generate dist release tools help test-clis
 
 build: ## Build bin/deadletter, which is both the provider and the command
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o $(BINARY) .
@@ -56,27 +53,27 @@ install: build ## Install the provider for Terraform and OpenTofu, and the comma
 	cp $(BINARY) "$(PLUGIN_DIR)/terraform-provider-deadletter_v$(VERSION)$(EXE)"
 	cp $(BINARY) "$(BIN_DIR)/deadletter$(EXE)"
 
-test: $(TEST_TOOLS) ## Run every test against the sandbox; needs no credentials
+test: test-clis ## Run every test against the sandbox; needs no credentials
 	TF_ACC= $(GO_TEST) -count=1 -timeout 60m $(TESTFLAGS) ./...
 
-testacc: $(if $(GOOGLE_PROJECT),$(TEST_TOOLS)) ## Run the live tests in GOOGLE_PROJECT, on real Pub/Sub
+testacc: $(if $(GOOGLE_PROJECT),test-clis) ## Run the live tests in GOOGLE_PROJECT, on real Pub/Sub
 	$(if $(GOOGLE_PROJECT),,$(error Set GOOGLE_PROJECT to a project in which the tests may create and delete Pub/Sub objects))
 	TF_ACC=1 $(GO_TEST) -count=1 -timeout 120m -v $(TESTFLAGS) ./internal/acctest/live/...
 
 demo: build $(call pinned,$(CLI)) ## Break a pipeline on the sandbox and watch the plan repair it
-	@go run ./internal/demo -cli "$(call locate,$(CLI))" -binary "$(CURDIR)/$(BINARY)"
+	@$(WITH_CLI) go run ./internal/demo -cli "$$cli" -binary "$(CURDIR)/$(BINARY)"
 
-bench: $(TEST_TOOLS) $(GOOGLE_PROVIDER) ## Run the benchmarks; needs micromamba
+bench: test-clis $(GOOGLE_PROVIDER) ## Run the benchmarks; needs micromamba
 	$(GO_TEST) -run '^$$' -bench . -benchtime 1x -timeout 60m -p 1 $(TESTFLAGS) ./internal/acctest/bench/... ./internal/replay/...
 
 lint: $(GOLANGCI_LINT) $(ACTIONLINT) $(call pinned,$(CLI)) ## Check the Go code, the workflows and the examples' layout
 	$(GOLANGCI_LINT) run
 	$(ACTIONLINT) .github/workflows/*.yml examples/ci/*.yml
-	"$(CLI)" fmt -recursive -check -diff examples
+	$(WITH_CLI) "$$cli" fmt -recursive -check -diff examples
 
 fmt: $(call pinned,$(CLI)) ## Format the Go code and the examples
 	gofmt -s -w main.go internal
-	"$(CLI)" fmt -recursive examples
+	$(WITH_CLI) "$$cli" fmt -recursive examples
 
 # Always the pinned Terraform: before 1.14, and in OpenTofu, the schema has no actions or list resources.
 generate: $(PINNED_TERRAFORM) ## Write docs/ from the schema, templates/ and examples/
@@ -94,6 +91,9 @@ tools: $(PINNED_TERRAFORM) $(PINNED_TOFU) $(OLDEST_TERRAFORM) $(GOOGLE_PROVIDER)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-10s%s\n", $$1, $$2 }' GNUmakefile
+
+test-clis: $(call pinned,$(TERRAFORM) $(TOFU))
+	@$(TEST_ENV) sh .toolchain/clis for-tests
 
 .tools/terraform-%/bin/terraform$(EXE):
 	@sh .toolchain/install terraform $*
