@@ -19,6 +19,7 @@ const (
 	DeadLetterLoop                 Code = "dead-letter-loop"
 	ExportFailing                  Code = "export-failing"
 	RebuildUnfinished              Code = "rebuild-unfinished"
+	DeadLetterRebuildUnfinished    Code = "dead-letter-rebuild-unfinished"
 	ArchiveMissing                 Code = "archive-missing"
 	ArchiveGrantMissing            Code = "archive-grant-missing"
 )
@@ -59,7 +60,7 @@ func Codes() []Code {
 		PublisherGrantMissing, SubscriberGrantMissing, TopicMissing, SubscriptionMissing, SubscriptionOrphaned,
 		SubscriptionDetached, SubscriptionTopicChanged, DeadLetterPolicyChanged, DeadLetterTopicMissing,
 		DeadLetterSubscriptionMissing, DeadLetterSubscriptionOrphaned, DeadLetterLoop, ExportFailing,
-		RebuildUnfinished, ArchiveMissing, ArchiveGrantMissing,
+		RebuildUnfinished, DeadLetterRebuildUnfinished, ArchiveMissing, ArchiveGrantMissing,
 		DeadLetterPolicyMissing, DeadLetterSubscriptionExpires, DeadLetterSubscriptionFiltered, GrantUnverified,
 		RetryOutlastsRetention, SettingDiffers, AlertChanged, OwnedElsewhere, Unreadable,
 		SubscriptionExpires, NoBackoff, AlertMissing,

@@ -71,6 +71,7 @@ func (w *ejector) topic(topic pipeline.Topic) {
 		if topic.Retention != 0 {
 			b.text("message_retention_duration", seconds(topic.Retention))
 		}
+		b.text("deletion_policy", string(topic.Labels.DeletionPolicy()))
 		b.notedLabels(topic.Labels)
 		if len(topic.Regions) > 0 {
 			policy := b.section("message_storage_policy")
@@ -99,6 +100,7 @@ func (w *ejector) subscription(sub pipeline.Subscription) {
 		b.flag("enable_exactly_once_delivery", sub.ExactlyOnce)
 		b.flag("enable_message_ordering", sub.Ordering)
 		b.text("filter", sub.Filter)
+		b.text("deletion_policy", string(sub.Labels.DeletionPolicy()))
 		b.notedLabels(sub.Labels)
 
 		ttl := ""

@@ -137,6 +137,16 @@ func Await(ctx context.Context, limit time.Duration, pending func(error) bool, t
 	return err
 }
 
+// Sleep waits for d, or returns the context's error.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 // bareEmulator reports whether the emulator is Pub/Sub alone, as Google's are. Those have no IAM and answer REST
 // with a broken connection, which must be told apart from a fault of a server that does have the service.
 func (c *Client) bareEmulator(ctx context.Context) bool {

@@ -74,14 +74,35 @@ type Patience struct {
 	Grant   time.Duration // for a grant or a new agent to take effect
 	Seek    time.Duration // for a seek to settle
 	Pull    time.Duration // for a pull to bring a waiting message
+	Sample  time.Duration // for a metric's sample to show
+	Poll    time.Duration // between two looks for that sample
+	Return  time.Duration // for a message to come back from a lease and a backoff, at the longest
 }
 
 // Patience is shorter under an emulator.
 func (c *Client) Patience() Patience {
-	if c.Emulated() {
-		return Patience{Visible: 15 * time.Second, Grant: 15 * time.Second, Pull: 400 * time.Millisecond}
+	switch {
+	case c.config.Patience != nil:
+		return *c.config.Patience
+	case c.Emulated():
+		return Patience{
+			Visible: 15 * time.Second,
+			Grant:   15 * time.Second,
+			Pull:    400 * time.Millisecond,
+			Sample:  3 * time.Second,
+			Poll:    100 * time.Millisecond,
+			Return:  25 * time.Second,
+		}
 	}
-	return Patience{Visible: 2 * time.Minute, Grant: 8 * time.Minute, Seek: time.Minute, Pull: 5 * time.Second}
+	return Patience{
+		Visible: 2 * time.Minute,
+		Grant:   8 * time.Minute,
+		Seek:    time.Minute,
+		Pull:    5 * time.Second,
+		Sample:  5 * time.Minute,
+		Poll:    15 * time.Second,
+		Return:  21 * time.Minute,
+	}
 }
 
 // maxReply is above a full Pull, which is 10 MB of messages plus their ack ids.

@@ -30,6 +30,9 @@ type Config struct {
 	// EmulatorHost gets every call, in plain text and without credentials.
 	EmulatorHost string
 
+	// Patience, if set, replaces the waits, for a service whose clock is simulated.
+	Patience *Patience
+
 	Version string
 	// Log, if set, is told of each attempt at a call.
 	Log func(context.Context, Attempt)

@@ -33,6 +33,12 @@ func Lasting(err error) bool {
 	return errors.Is(err, ErrNotFound) || errors.Is(err, ErrDenied) || errors.Is(err, pipeline.ErrUnsupported)
 }
 
+// Unreachable reports whether a call never got as far as the service: there are no credentials, or no connection.
+func Unreachable(err error) bool {
+	failed, ok := errors.AsType[*Error](err)
+	return ok && (failed.Code == codes.Unauthenticated || failed.Code == codes.Unavailable)
+}
+
 // Error is a call that failed.
 type Error struct {
 	Method, Object string // empty if signing in failed, which is no fault of the call's

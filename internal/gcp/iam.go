@@ -24,7 +24,7 @@ const (
 // policy is an IAM policy as it was read, and the way to write it back under its etag with more in it.
 type policy struct {
 	bindings pipeline.Policy
-	// write takes the bindings in their order, with members added and any new ones at the end.
+	// write takes the bindings in their order, with any new ones at the end.
 	write func(context.Context, pipeline.Policy) error
 }
 
@@ -51,6 +51,17 @@ func (c *Client) AddMembers(ctx context.Context, on pipeline.Ref, bindings pipel
 			}
 		}
 		return p.write(ctx, p.bindings)
+	})
+}
+
+// SetMembers gives a subscription exactly these bindings. It is for one that we have just made, and nobody uses yet.
+func (c *Client) SetMembers(ctx context.Context, subscription pipeline.Ref, bindings pipeline.Policy) error {
+	return Await(ctx, conflictWait, func(err error) bool { return errors.Is(err, errConflict) }, func() error {
+		p, err := c.readPolicy(ctx, subscription)
+		if err != nil || p.bindings.Has(bindings) && bindings.Has(p.bindings) {
+			return err
+		}
+		return p.write(ctx, bindings)
 	})
 }
 
@@ -85,6 +96,7 @@ func newPolicy[B any](wire *[]*B, of fields[B], write func(context.Context) erro
 			role, members, _ := of((*wire)[i])
 			*role, *members = binding.Role, binding.Members
 		}
+		*wire = (*wire)[:len(bindings)]
 		return write(ctx)
 	}}
 	for _, binding := range *wire {

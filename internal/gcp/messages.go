@@ -2,7 +2,6 @@ package gcp
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -67,35 +66,6 @@ type Received struct {
 
 func consuming(method string, subscription pipeline.Ref, timeout time.Duration) op {
 	return op{method: method, object: subscription.String(), permission: "pubsub.subscriptions.consume", route: "subscription", data: true, timeout: timeout}
-}
-
-// Pull leases up to limit messages, waiting at most wait for the first. Getting none does not show that none is there.
-// A service that hangs looks the same as one with nothing to give, except when wait is zero: that pull must be answered.
-func (c *Client) Pull(ctx context.Context, subscription pipeline.Ref, limit int, wait time.Duration) ([]Received, error) {
-	o, window := consuming("Pull", subscription, 0), ctx
-	if wait > 0 {
-		var cancel context.CancelFunc
-		window, cancel = context.WithTimeout(ctx, min(wait, longestPull))
-		defer cancel()
-		o.timeout = longestPull
-	}
-	reply, err := call(window, c, c.pubsub, o, func(ctx context.Context, s pubsub) (*pubsubpb.PullResponse, error) {
-		return s.Pull(ctx, &pubsubpb.PullRequest{
-			Subscription: subscription.String(), MaxMessages: int32(min(limit, MaxBatch)),
-			ReturnImmediately: wait <= 0, //nolint:staticcheck // Deprecated, but nothing else tells an empty backlog from a hang.
-		})
-	})
-	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		return nil, nil
-	}
-	received := make([]Received, len(reply.GetReceivedMessages()))
-	for i, delivery := range reply.GetReceivedMessages() {
-		m := delivery.GetMessage()
-		received[i] = Received{AckID: delivery.GetAckId(), Message: Message{
-			ID: m.GetMessageId(), Data: m.GetData(), Attributes: m.GetAttributes(), OrderingKey: m.GetOrderingKey(), PublishTime: m.GetPublishTime().AsTime(),
-		}}
-	}
-	return received, err
 }
 
 // Acknowledge removes messages from a subscription, and returns the ack ids that the service accepted, also with an

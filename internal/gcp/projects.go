@@ -100,6 +100,14 @@ func (n *namer) ref(ctx context.Context, path string) pipeline.Ref {
 	return n.resolve(ctx, pipeline.SplitPath(path))
 }
 
+func (n *namer) refs(ctx context.Context, paths []string) []pipeline.Ref {
+	refs := make([]pipeline.Ref, len(paths))
+	for i, path := range paths {
+		refs[i] = n.ref(ctx, path)
+	}
+	return refs
+}
+
 // GenerateAgent has the project's Pub/Sub service agent made, once, and returns its address if the reply has it.
 func (c *Client) GenerateAgent(ctx context.Context, project string) (string, error) {
 	return c.agents.Once(project, func() (string, error) {

@@ -76,29 +76,3 @@ func (c *Client) DeleteSubscription(ctx context.Context, name pipeline.Ref) erro
 		return s.DeleteSubscription(ctx, &pubsubpb.DeleteSubscriptionRequest{Subscription: name.String()})
 	})
 }
-
-// CreateSnapshot keeps a subscription's backlog. ErrPrecondition means that the backlog is too old.
-func (c *Client) CreateSnapshot(ctx context.Context, name, subscription pipeline.Ref, labels pipeline.Labels) error {
-	o := op{method: "CreateSnapshot", object: name.String(), permission: "pubsub.snapshots.create", route: "name"}
-	return do(ctx, c, c.pubsub, o, func(ctx context.Context, s pubsub) (*pubsubpb.Snapshot, error) {
-		return s.CreateSnapshot(ctx, &pubsubpb.CreateSnapshotRequest{Name: name.String(), Subscription: subscription.String(), Labels: labels})
-	})
-}
-
-// DeleteSnapshot removes a snapshot.
-func (c *Client) DeleteSnapshot(ctx context.Context, name pipeline.Ref) error {
-	o := op{method: "DeleteSnapshot", object: name.String(), permission: "pubsub.snapshots.delete", route: "snapshot"}
-	return do(ctx, c, c.pubsub, o, func(ctx context.Context, s pubsub) (*emptypb.Empty, error) {
-		return s.DeleteSnapshot(ctx, &pubsubpb.DeleteSnapshotRequest{Snapshot: name.String()})
-	})
-}
-
-// Seek starts to give a subscription a snapshot's messages. It goes on for up to Patience.Seek after the reply.
-func (c *Client) Seek(ctx context.Context, subscription, snapshot pipeline.Ref) error {
-	o := op{method: "Seek", object: subscription.String(), permission: "pubsub.snapshots.seek", route: "subscription"}
-	return do(ctx, c, c.pubsub, o, func(ctx context.Context, s pubsub) (*pubsubpb.SeekResponse, error) {
-		return s.Seek(ctx, &pubsubpb.SeekRequest{
-			Subscription: subscription.String(), Target: &pubsubpb.SeekRequest_Snapshot{Snapshot: snapshot.String()},
-		})
-	})
-}

@@ -58,10 +58,7 @@ func (c *Client) TopicSubscriptions(ctx context.Context, topic pipeline.Ref) ([]
 			return s.ListTopicSubscriptions(ctx, &pubsubpb.ListTopicSubscriptionsRequest{Topic: topic.String(), PageSize: pageSize, PageToken: token})
 		})
 		names := &namer{client: c, err: err}
-		refs := make([]pipeline.Ref, len(reply.GetSubscriptions()))
-		for i, path := range reply.GetSubscriptions() {
-			refs[i] = names.ref(ctx, path)
-		}
+		refs := names.refs(ctx, reply.GetSubscriptions())
 		return refs, reply.GetNextPageToken(), names.err
 	})
 }

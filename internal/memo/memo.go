@@ -31,18 +31,30 @@ func (m *Map[K, V]) Fresh(key K, read func() (V, error)) (V, error) {
 	return m.since(m.clock.Add(1), key, read)
 }
 
-func (m *Map[K, V]) since(moment int64, key K, read func() (V, error)) (V, error) {
-	m.mu.Lock()
-	e := m.entries[key]
-	if e == nil {
-		if m.entries == nil {
-			m.entries = map[K]*entry[V]{}
-		}
-		e = &entry[V]{}
-		m.entries[key] = e
+// Forget has the next caller read the key again, if the answer that it has is one that stale picks.
+func (m *Map[K, V]) Forget(key K, stale func(V) bool) {
+	e := m.entry(key)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.started != 0 && stale(e.value) {
+		e.started = 0
 	}
-	m.mu.Unlock()
+}
 
+func (m *Map[K, V]) entry(key K) *entry[V] {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.entries == nil {
+		m.entries = map[K]*entry[V]{}
+	}
+	if m.entries[key] == nil {
+		m.entries[key] = &entry[V]{}
+	}
+	return m.entries[key]
+}
+
+func (m *Map[K, V]) since(moment int64, key K, read func() (V, error)) (V, error) {
+	e := m.entry(key)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.started > moment {

@@ -138,7 +138,7 @@ func (d *diff) alert() []Step {
 	extra := d.seen.alerts()
 	if refused := d.seen.Alerts.Refused; refused != nil {
 		if !unsupported(refused) && !sameAlert(d.prior().Alert, d.Want.Alert) {
-			d.refusals = append(d.refusals, Refuse("The alert policy cannot be written: %v", refused))
+			d.refuse("The alert policy cannot be written: %v", refused)
 		}
 		return nil
 	}
@@ -159,6 +159,7 @@ func (d *diff) alert() []Step {
 		}
 	}
 	for _, policy := range extra {
+		d.effects.add(VerbDelete, policy.Name, "")
 		stage = append(stage, DeleteAlert{policy})
 	}
 	return stage

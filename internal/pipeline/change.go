@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/deadletter/terraform-provider-deadletter/internal/finding"
@@ -11,15 +12,75 @@ import (
 type Change struct {
 	Prior *Spec // nil for a create
 	Want  Spec
-	// Drift is what the plan showed. Together with the changed arguments, it bounds what an apply may delete.
+	// Drift is what the plan showed as broken.
 	Drift finding.Drift
+	// Shown is the effects that the plan showed, which bound what the apply may do. It is nil at plan time.
+	Shown *Effects
+	// Abandon leaves in place the parts that the pipeline no longer names.
+	Abandon bool
+
+	// Handover is set for a create that replaces a pipeline.
+	Handover *Handover
+	// Forced has the subscription rebuilt although it is as wanted.
+	Forced bool
 }
 
+// Replacing is the create of a pipeline that takes over from another. Under the same name, that is a rebuild.
+func (c Change) Replacing(h *Handover) Change {
+	c.Handover = h
+	c.Forced = h != nil && !c.Renames()
+	return c
+}
+
+// prior is the pipeline as it was: the one in the state, the one that is replaced, or none.
 func (c Change) prior() Spec {
-	if c.Prior == nil {
-		return Spec{}
+	switch {
+	case c.Prior != nil:
+		return *c.Prior
+	case c.Handover != nil:
+		return c.Handover.Former()
 	}
-	return *c.Prior
+	return Spec{}
+}
+
+// HadAlert reports whether the pipeline had an alert policy under its present name.
+func (c Change) HadAlert() bool { return c.prior().Alert != nil && !c.Renames() }
+
+func (c Change) shows(verb Verb, object Ref) bool { return c.Shown == nil || c.Shown.Has(verb, object) }
+
+// MayHaveEffects reports whether an update has to read the service at plan time, to say what it would do or drop.
+func (c Change) MayHaveEffects() bool {
+	was, want := c.prior(), c.Want
+	sameParts := slices.Equal(was.Parts(), want.Parts()) && was.DeadLetterTopic == want.DeadLetterTopic
+	dropsAlert := was.Alert != nil && want.Alert == nil
+	return !sameParts || dropsAlert || len(c.Drift) > 0 || c.Rebuilds() || c.keepsLess()
+}
+
+// Destroys reports whether the configuration has an update rebuild or delete a part, as opposed to repairing one.
+func (c Change) Destroys() bool {
+	was := c.prior()
+	readerMoves := was.DeadLetterTopic != c.Want.DeadLetterTopic && was.Manage.DeadLetterSubscription
+	return len(c.Immutables()) > 0 || len(c.Leaving().Parts()) > 0 || readerMoves
+}
+
+// Basis is all of an update that its effects depend on, apart from the service.
+func (c Change) Basis() string {
+	describe := func(s Spec) string {
+		return fmt.Sprint(s.Parts(), s.Topic, s.DeadLetterTopic, s.DeadLetterSubscription, s.FullFilter(), s.Ordering, s.Alert != nil, s.ForceDestroy)
+	}
+	return fmt.Sprint(describe(c.prior()), describe(c.Want), c.Drift, c.Abandon)
+}
+
+// keepsLess reports whether a setting changes so that it may drop messages.
+func (c Change) keepsLess() bool {
+	was, want := c.prior(), c.Want
+	switch {
+	case want.Retention < was.Retention, want.DeadLetterRetention < was.DeadLetterRetention:
+		return true
+	case was.RetainAcked && !want.RetainAcked:
+		return true
+	}
+	return want.TopicSettings.Retention != was.TopicSettings.Retention
 }
 
 // Immutables lists the changed arguments for whose sake the subscription must be deleted and made anew.
@@ -58,33 +119,42 @@ func (c Change) NewGeneration() bool {
 	return c.Rebuilds() || c.Prior != nil && c.Want.Manage.Subscription && c.Drift.Has(finding.SubscriptionMissing)
 }
 
-// showsNewReader reports whether the plan shows that a subscription of the dead-letter topic is made anew.
-func (c Change) showsNewReader(code finding.Code, name Ref) bool {
-	return c.Prior == nil || c.Prior.DeadLetterTopic != c.Want.DeadLetterTopic || !c.Prior.Manages(name) ||
-		c.Drift.Has(code, finding.DeadLetterTopicMissing)
-}
-
 // Leaving is the prior pipeline, restricted to the managed parts that the new one no longer names.
 func (c Change) Leaving() Spec {
 	leaving := c.prior().Restrict(func(ref Ref) bool { return !c.Want.Names(ref) })
-	leaving.Alert, leaving.ForceDestroy = nil, c.Want.ForceDestroy
+	leaving.ForceDestroy = c.Want.ForceDestroy
+	if !c.Renames() {
+		leaving.Alert = nil
+	}
 	return leaving
+}
+
+// LeavesAnything reports whether Converge needs a Former.
+func (c Change) LeavesAnything() bool {
+	was := c.prior()
+	movesOn := !was.DeadLetterTopic.IsZero() && was.DeadLetterTopic != c.Want.DeadLetterTopic
+	return len(c.Leaving().Parts()) > 0 || movesOn || c.Renames()
+}
+
+// CheckFilter refuses a new filter that the service would. One that the subscription has already is taken as it is.
+func (c Change) CheckFilter() []Problem {
+	var p problems
+	if !SameFilter(c.prior().Filter, c.Want.Filter) {
+		_, err := ParseFilter(c.Want.Filter)
+		p.unless(err == nil, "filter", `Pub/Sub would refuse it: %v. A filter has tests such as attributes:KEY, attributes.KEY = "VALUE" `+
+			`and hasPrefix(attributes.KEY, "VALUE"), joined by NOT, AND and OR in capitals. Mixing AND with OR needs parentheses.`, err)
+	}
+	return p
 }
 
 // Cautions lists what a reader of the plan should know and no diff says.
 func (c Change) Cautions() []Problem {
 	var p problems
 	was, want := c.prior(), c.Want
-	if want.Manage.Subscription {
-		p.shortens("message_retention_duration", was.Retention, want.Retention)
+	if want.ForceDestroy && c.Prior != nil {
+		p.unless(!c.keepsLess(), "force_destroy",
+			"This apply changes a retention or turns retain_acked_messages off. With force_destroy, the messages that this drops are not looked for.")
 	}
-	if was.Manage.DeadLetterSubscription && want.Manage.DeadLetterSubscription {
-		p.shortens("dead_letter_message_retention_duration", was.DeadLetterRetention, want.DeadLetterRetention)
-	}
-	if want.Manage.Topic {
-		p.shortens("topic_message_retention_duration", was.TopicSettings.Retention, want.TopicSettings.Retention)
-	}
-
 	if effective := want.EffectiveAckDeadline(); was.EffectiveAckDeadline() != effective || was.AckDeadline != want.AckDeadline {
 		p.unless(effective == want.AckDeadline, "ack_deadline_seconds cloud_storage_config",
 			"Pub/Sub raises the deadline to the files' max_duration, so it will be %d seconds.", effective)
@@ -99,11 +169,6 @@ func (c Change) Cautions() []Problem {
 			want.Subscription.Project, want.DeadLetterSubscription.Project)
 	}
 	return p
-}
-
-func (p *problems) shortens(argument string, before, after time.Duration) {
-	p.unless(after >= before, argument, "The retention falls from %s to %s. Pub/Sub drops older messages at once, and no check here can hold that back.",
-		FormatDuration(before), FormatDuration(after))
 }
 
 func outlasts(window Window, retention time.Duration) string {

@@ -41,12 +41,12 @@ func (s Spec) manageArgument(part Ref) string {
 // Taken is the refusal to take over an existing object with these labels.
 func (s Spec) Taken(part Ref, labels Labels) error {
 	if part == s.Subscription {
-		return Refuse("%s exists already, and a create never takes over a subscription. To manage it, add this and apply again:\n\n%s",
-			part, ImportBlock(part))
+		return s.subscriptionTaken(labels)
 	}
 	cause := "exists already, and this pipeline did not make it"
 	if labels.Foreign(s.Subscription) {
-		cause = "belongs to another pipeline (see its label " + OwnerLabel + ")"
+		cause = "belongs to another pipeline (see its label " + OwnerLabel + "). If this resource is that pipeline under a new address, " +
+			"add a moved block from the old address"
 	}
 	if argument := s.manageArgument(part); argument != "" {
 		return Refuse("%s %s. To use it as it is, add this line:\n\n  %s = false", part, cause, argument)
@@ -54,8 +54,36 @@ func (s Spec) Taken(part Ref, labels Labels) error {
 	return Refuse("%s %s. The pipeline needs that name: remove the subscription once it is empty, then apply again.", part, cause)
 }
 
-// CheckClaims refuses to manage an object that is not ours to take. A part is ours if the state says so, if it
-// carries our label or is marked free, or if it was a reference and the user has now set its manage_* argument.
+func (s Spec) subscriptionTaken(labels Labels) error {
+	const cause = "%s exists already, and a create never takes over a subscription. "
+	if !labels.OwnedBy(s.Subscription) {
+		return Refuse(cause+"To manage it, add this and apply again:\n\n%s", s.Subscription, ImportBlock(s.Subscription))
+	}
+	return Refuse(cause+"%s", s.Subscription, existingPipelineAdvice(s.Subscription))
+}
+
+// existingPipelineAdvice covers the ways in which Terraform comes to create a pipeline that exists. We cannot tell which.
+func existingPipelineAdvice(subscription Ref) string {
+	return "If this resource has a new address, add a moved block from the old one. If it is tainted, run `terraform untaint` on it, " +
+		"and then apply with -replace to rebuild the subscription. If no state has it, add this:\n\n" + ImportBlock(subscription)
+}
+
+// inherits reports whether the part comes from the pipeline that this one replaces.
+func (c Change) inherits(part Ref, labels Labels) bool {
+	was := c.prior()
+	return c.Handover != nil && was.Manages(part) && !labels.Foreign(was.Subscription)
+}
+
+// owned is Spec.owned for the wanted pipeline, which keeps what it inherits.
+func (c Change) owned(o Observed) Spec {
+	return c.Want.Restrict(func(part Ref) bool {
+		labels, _ := o.Labels(part)
+		return part == c.Want.Subscription || !labels.Foreign(c.Want.Subscription) || c.inherits(part, labels)
+	})
+}
+
+// CheckClaims refuses to manage an object that is not ours to take. A part is ours if the state says so, if it is
+// inherited, carries our label or is marked free, or if it was a reference and the user has now set its manage_* argument.
 func (c Change) CheckClaims(o Observed) error {
 	was, want := c.prior(), c.Want
 	var refusals []error
@@ -63,20 +91,20 @@ func (c Change) CheckClaims(o Observed) error {
 		labels, exists := o.Labels(part)
 		ours := labels.OwnedBy(want.Subscription)
 		switch {
-		case !exists || was.Manages(part):
+		case !exists, c.Prior != nil && was.Manages(part):
 		case part == want.Subscription:
-			if !ours || !labels.Unfinished() {
+			resumed := ours && (labels.Unfinished() || c.Handover != nil)
+			replaced := part == was.Subscription && c.inherits(part, labels)
+			if !resumed && !replaced {
 				return want.Taken(part, labels)
 			}
-		case labels.Foreign(want.Subscription), !ours && labels[OwnerLabel] != Free && !c.referred(part):
+		case ours, c.inherits(part, labels):
+		case labels.Foreign(want.Subscription), labels[OwnerLabel] != Free && !c.referred(part):
 			refusals = append(refusals, want.Taken(part, labels))
-		case part == want.DeadLetterSubscription && !ours:
-			if topic := o.DeadLetterSubscription.Value.Topic; !topic.IsZero() && topic != want.DeadLetterTopic && topic != was.DeadLetterTopic {
+		case part == want.DeadLetterSubscription:
+			topic := o.DeadLetterSubscription.Value.Topic
+			if !topic.IsZero() && topic != want.DeadLetterTopic && topic != was.DeadLetterTopic {
 				refusals = append(refusals, Refuse("%s reads %s, not the dead-letter topic. Set dead_letter_subscription to another name.", part, topic))
-			} else if has := o.DeadLetterSubscription.Value.Retention; c.Prior == nil && has > want.DeadLetterRetention && !want.ForceDestroy {
-				// The plan of a create reads nothing, and so gave no warning.
-				refusals = append(refusals, Refuse("%[1]s is there already and keeps dead letters for %[2]s, so taking it over would drop the older ones. "+
-					"Apply with this line, and lower it afterwards:\n\n  dead_letter_message_retention_duration = %[2]q", part, FormatDuration(has)))
 			}
 		}
 	}
@@ -88,41 +116,50 @@ func (c Change) referred(part Ref) bool {
 	return c.Prior != nil && (c.Prior.Names(part) || c.Prior.Topic.IsZero() && part == c.Want.Topic)
 }
 
-// Claims reports whether an update starts to manage a part, or a retention, of which the state has no values.
-func (c Change) Claims() bool {
-	return c.claimsTopicRetention() || slices.ContainsFunc(c.Want.Parts(), func(part Ref) bool {
-		return !c.Prior.Manages(part) && (c.referred(part) || part == c.Want.DeadLetterSubscription)
+// Claimed lists the dead-letter parts that were references, and that the update starts to manage.
+func (c Change) Claimed() []Ref {
+	return slices.DeleteFunc([]Ref{c.Want.DeadLetterTopic, c.Want.DeadLetterSubscription}, func(part Ref) bool {
+		return !c.Want.Manages(part) || c.prior().Manages(part) || !c.referred(part)
 	})
 }
 
-func (c Change) claimsTopicRetention() bool {
-	was := c.prior()
-	return c.Want.Manage.Topic && c.Want.TopicSettings.Retention != 0 && (was.TopicSettings.Retention == 0 || was.Topic != c.Want.Topic)
-}
-
-// ClaimCautions says what those claims do to the objects, which the plan's diff cannot.
+// ClaimCautions says what a claim does to the dead-letter subscription, which the plan's diff cannot.
 func (c Change) ClaimCautions(o Observed) []Problem {
 	var p problems
-	if topic := o.Topic.Value; topic != nil && c.claimsTopicRetention() {
-		p.shortens("topic_message_retention_duration", topic.Retention, c.Want.TopicSettings.Retention)
-	}
 	have := o.DeadLetterSubscription.Value
 	if have == nil || !c.Want.Manages(have.Name) || c.prior().Manages(have.Name) {
 		return p
 	}
-	const argument = "manage_dead_letter_subscription"
-	p.unless(have.Reads(c.Want.DeadLetterTopic), argument,
-		"%s does not read the dead-letter topic, so it will be deleted and made anew. The apply stops if messages wait in it.", have.Name)
-	p.unless(have.Delivery.Push == nil || c.Want.DeadLetterPush != nil, argument,
+	p.unless(have.Delivery.Push == nil || c.Want.DeadLetterPush != nil, "manage_dead_letter_subscription",
 		"%s pushes its messages, and will stop doing so. To keep that, add a dead_letter_push_config block.", have.Name)
-	p.shortens("dead_letter_message_retention_duration", have.Retention, c.Want.DeadLetterRetention)
 	return p
+}
+
+// withNewReferences takes the references that are new to the pipeline, and missing, to be there and fit.
+func (c Change) withNewReferences(o Observed) Observed {
+	want := c.Want
+	assume := func(part Ref, absent bool) bool {
+		return absent && !part.IsZero() && !want.Manages(part) && !c.prior().Names(part)
+	}
+	if assume(want.Topic, o.Topic.Absent()) {
+		o.Topic = Found(Topic{Name: want.Topic})
+	}
+	if assume(want.DeadLetterTopic, o.DeadLetterTopic.Absent()) {
+		o.DeadLetterTopic = Found(Topic{Name: want.DeadLetterTopic})
+	}
+	if assume(want.DeadLetterSubscription, o.DeadLetterSubscription.Absent()) {
+		o.DeadLetterSubscription = Found(Subscription{Name: want.DeadLetterSubscription, Topic: want.DeadLetterTopic})
+	}
+	return o
 }
 
 // CheckReferences refuses a change that rests on an unmanaged part which is not fit for it. A reference that the
 // state has already, and that the change does not need, only gets a warning.
 func (c Change) CheckReferences(o Observed) error {
 	was, want := c.prior(), c.Want
+	if c.Prior == nil {
+		was = Spec{} // a replacement needs all of its references
+	}
 	var refusals []error
 	if !want.Manage.Subscription {
 		refusals = append(refusals, c.checkAttached(o))
@@ -168,9 +205,8 @@ func (c Change) checkAttached(o Observed) error {
 			"Have its owner create it first, or remove that line.", want.Subscription)
 	case source == nil:
 		return nil
-	case c.Prior == nil && source.DeadLetter != nil:
-		return Refuse("%s has a dead-letter policy already. To manage that policy, add this and apply again:\n\n%s",
-			want.Subscription, ImportBlock(want.Subscription))
+	case c.checkNotAttached(o) != nil:
+		return c.checkNotAttached(o)
 	case source.Topic != want.Topic && c.prior().Topic != want.Topic:
 		return Refuse("%s does not read %s, and with manage_subscription = false it is not moved. Remove the topic argument.",
 			want.Subscription, want.Topic)
@@ -179,4 +215,18 @@ func (c Change) checkAttached(o Observed) error {
 			want.DeadLetterTopic, want.Subscription)
 	}
 	return nil
+}
+
+// checkNotAttached refuses to create a pipeline on an unmanaged subscription that has a dead-letter policy.
+func (c Change) checkNotAttached(o Observed) error {
+	want, source := c.Want, o.Subscription.Value
+	if c.Prior != nil || want.Manage.Subscription || source == nil || source.DeadLetter == nil {
+		return nil
+	}
+	replaced := c.Handover != nil && !c.Renames()
+	resumed := c.Handover != nil && source.ForwardsTo(want.DeadLetterTopic)
+	if replaced || resumed {
+		return nil
+	}
+	return Refuse("%s has a dead-letter policy already. %s", want.Subscription, existingPipelineAdvice(want.Subscription))
 }

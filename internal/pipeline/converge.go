@@ -4,8 +4,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-
-	"github.com/deadletter/terraform-provider-deadletter/internal/finding"
 )
 
 // Former is what was seen of the parts that a change leaves behind (Change.Leaving), and of who else uses them.
@@ -14,32 +12,32 @@ type Former struct {
 	Neighbours Neighbours
 }
 
-// Converge lists the steps that make a pipeline as wanted, for create, update and repair alike.
+// Converge lists the steps that make a pipeline as wanted, for create, update, repair and replacement alike.
 //
-// The order is the promise: waiting messages are looked for before the first write, the dead-letter subscription
-// exists before any grant or policy lets a message be forwarded, and a part is retired after its successor works.
+// The order is the promise. Repairs delete nothing and come first, with the dead-letter subscription ahead of any
+// grant or policy that lets a message be forwarded. Whatever drops messages comes after its proof, and a part is
+// retired after its successor works. Only a healthy pipeline is checked before its repairs, so that a refusal
+// leaves it untouched.
 func Converge(c Change, o Observed, former Former) (Plan, error) {
 	if err := c.CheckClaims(o); err != nil {
 		return Plan{}, err
 	}
-	c.Want = c.Want.owned(o)
+	c.Want = c.owned(o)
 	if err := c.CheckReferences(o); err != nil {
 		return Plan{}, err
 	}
-	d := &diff{Change: c, seen: o, forward: c.Want.keepsDeadLetters(o)}
-	retiring := &retirement{parts: c.Leaving().owned(former.Observed), seen: former.Observed, neighbours: former.Neighbours, repointed: true}
+	return newDiff(c, o, former).plan()
+}
 
-	d.topics()
-	d.readers(retiring)
-	d.subscription()
-	d.plan.Stages.Add(slices.Concat(d.alert(), d.releases())...)
-
-	retiring.gone = append(d.remade, c.Want.Subscription, c.Want.HoldingSubscription(), c.Want.trialSubscription())
-	retiring.decide()
-	d.plan.Stages.Add(retiring.guards...)
-	retiring.finish(&d.plan, true)
-	d.plan.guardFirst(append(d.guards, retiring.guards...))
-	return d.plan, errors.Join(d.refusals...)
+// Preview is Converge at plan time, when the same apply may have yet to make the parts that the pipeline refers to.
+func Preview(c Change, o Observed, former Former) (Plan, error) {
+	if err := errors.Join(c.CheckClaims(o), c.checkNotAttached(o)); err != nil {
+		return Plan{}, err
+	}
+	c.Want = c.owned(o)
+	d := newDiff(c, c.withNewReferences(o), former)
+	d.preview = true
+	return d.plan()
 }
 
 // diff builds the plan of one Converge.
@@ -47,59 +45,146 @@ type diff struct {
 	Change
 	seen    Observed
 	forward bool // whether grants and the dead-letter policy may be written
+	leaving *retirement
 
-	plan     Plan
-	guards   []Step // to run before the first write
+	// The stages, in the order in which a broken pipeline gets them.
+	repairs, checks, drops, deadLetterDrops Plan
+
+	// Either is set when this plan only clears the way on that side.
+	sourceAgain, readersAgain bool
+
+	preview  bool
+	effects  Effects
 	refusals []error
-	remade   []Ref // subscriptions of the dead-letter topic that are deleted and made anew
 }
 
-// guard has the subscription checked before the first write, and returns the check for a second run.
-func (d *diff) guard(sub Subscription) []Step {
-	check := d.Want.guard(sub, false)
-	d.guards = append(d.guards, check...)
-	return check
+func newDiff(c Change, o Observed, former Former) *diff {
+	return &diff{Change: c, seen: o, forward: c.Want.keepsDeadLetters(o), leaving: c.retirement(former)}
 }
 
-// guard is the check that must pass before the subscription is deleted. Detaching has dropped a backlog already.
-func (s Spec) guard(sub Subscription, fresh bool) []Step {
-	if s.ForceDestroy || sub.Detached {
-		return nil
+func (d *diff) plan() (Plan, error) {
+	d.takeOvers()
+	d.topics()
+	d.readers()
+	d.subscription()
+	d.repairs.Stages.Add(d.alert()...)
+	d.leaving.decide()
+	if !d.sourceAgain {
+		d.checks.inTurn(d.leaving.sourceProofs()...)
 	}
-	return []Step{Guard{Subscription: sub, DeadLetters: sub.Name == s.DeadLetterSubscription, Fresh: fresh}}
+	releases := d.releases()
+
+	plan := Plan{Urgent: !d.healthy()}
+	if !plan.Urgent {
+		plan.Stages.Add(d.earlyGlances()...)
+		plan.then(d.checks)
+		plan.Checks = len(plan.Stages)
+		plan.then(d.repairs)
+	} else {
+		plan.then(d.repairs)
+		plan.then(d.checks)
+	}
+	plan.then(d.drops)
+	// The dead-letter side waits until nothing of ours forwards to what it deletes, and until replays have somewhere to go.
+	if !d.sourceAgain {
+		plan.then(d.leaving.endSource())
+		plan.then(d.deadLetterDrops)
+	}
+	plan.Again = d.sourceAgain || d.readersAgain
+	if !plan.Again {
+		plan.Stages.Add(releases...)
+		plan.then(d.leaving.endRest())
+	}
+	plan.Effects = append(d.effects, d.leaving.effects()...)
+	plan.Unsure = d.leaving.neighbours.incomplete()
+	return plan, errors.Join(d.refusals...)
 }
 
-func (d *diff) notShown(name Ref) {
-	d.refusals = append(d.refusals, Refuse("%s would have to be deleted and made anew, which the plan did not show: "+
-		"it has changed since the plan was made. Nothing was written. Plan again.", name))
+// healthy reports whether the pipeline works as it stands, so that no repair is urgent.
+func (d *diff) healthy() bool {
+	if len(d.Drift) > 0 || len(d.seen.holdings(d.Want)) > 0 {
+		return false
+	}
+	if d.Prior == nil && d.Handover == nil {
+		return true
+	}
+	source, reader := d.seen.Subscription.Value, d.seen.DeadLetterSubscription
+	if d.Renames() {
+		source = d.predecessor()
+	}
+	readerBroken := d.prior().Names(d.Want.DeadLetterSubscription) &&
+		(reader.Absent() || reader.Value != nil && !reader.Value.Reads(reader.Value.Topic))
+	return source != nil && source.Reads(source.Topic) && !readerBroken
+}
+
+// earlyGlances look into the subscriptions that are to be deleted, for a refusal that needs no wait and no write.
+func (d *diff) earlyGlances() []Step {
+	var stage []Step
+	for _, part := range []Plan{d.checks, d.deadLetterDrops, d.leaving.endRest()} {
+		for _, proof := range part.Proofs() {
+			deletes := proof.Store == Backlog && proof.Argument == ""
+			if sub := proof.Subscription; deletes && sub.Reads(sub.Topic) && sub.Delivery.Pull() {
+				stage = append(stage, Glance{At: proof, Brief: true})
+			}
+		}
+	}
+	return stage
+}
+
+func (d *diff) refuse(format string, args ...any) {
+	d.refusals = append(d.refusals, Refuse(format, args...))
+}
+
+// show records an effect, and refuses one that the plan did not show.
+func (d *diff) show(verb Verb, object Ref, remark string) {
+	d.effects.add(verb, object.String(), remark)
+	if !d.shows(verb, object) {
+		d.refuse("The apply would have to %s %s, which the plan did not show: it has changed since the plan was made. "+
+			"Nothing was written. Plan again.", verb.plain(), object)
+	}
+}
+
+func (d *diff) takeOvers() {
+	for _, part := range d.Want.Parts() {
+		labels, exists := d.seen.Labels(part)
+		managed := d.prior().Manages(part) && !d.Renames()
+		finishing := d.Prior == nil && labels.OwnedBy(d.Want.Subscription)
+		if exists && !managed && !finishing {
+			d.show(VerbTakeOver, part, "")
+		}
+	}
 }
 
 func (d *diff) topics() {
-	want, seen := d.Want, d.seen
+	want := d.Want
 	// A policy that names a missing topic would start to forward the moment that the topic is back.
-	if source := seen.Subscription.Value; source != nil && want.Manage.DeadLetterTopic && seen.DeadLetterTopic.Absent() &&
-		(source.ForwardsTo(want.DeadLetterTopic) || source.ForwardsTo(Ref{})) {
-		d.lift()
+	if want.Manage.DeadLetterTopic && d.seen.DeadLetterTopic.Absent() {
+		d.stopForwarding()
 	}
 	var stage []Step
 	if want.Manage.Topic && !want.Topic.IsZero() {
-		stage = append(stage, d.ensureTopic(want.Topic, seen.Topic.Value, want.TopicSettings)...)
+		stage = append(stage, d.ensureTopic(want.Topic, d.seen.Topic.Value, want.TopicSettings)...)
 	}
 	if want.Manage.DeadLetterTopic {
-		stage = append(stage, d.ensureTopic(want.DeadLetterTopic, seen.DeadLetterTopic.Value, want.deadLetterTopicSettings())...)
+		stage = append(stage, d.ensureTopic(want.DeadLetterTopic, d.seen.DeadLetterTopic.Value, want.deadLetterTopicSettings())...)
 	}
-	if !want.Archive.IsZero() {
-		stage = append(stage, d.grant(want.ArchiveNeed(), seen.ArchiveWriter, d.prior().Archive != want.Archive)...)
-	}
-	d.plan.Stages.Add(stage...)
+	d.repairs.Stages.Add(append(stage, d.archiveGrant()...)...)
 }
 
-// lift removes the dead-letter policy; the subscription's own stage puts it back.
-func (d *diff) lift() {
-	source := *d.seen.Subscription.Value
-	d.plan.Stages.Add(liftPolicy(source))
-	source.DeadLetter = nil
-	d.seen.Subscription = Found(source)
+// stopForwarding removes the policy, of the subscription and of its predecessor, if it leads to the dead-letter topic.
+// Failing messages are retried until the subscription's own stage puts it back.
+func (d *diff) stopForwarding() {
+	for _, seen := range []*Seen[Subscription]{&d.seen.Subscription, &d.leaving.seen.Subscription} {
+		source := seen.Value
+		ours := seen == &d.seen.Subscription || d.Renames()
+		if !ours || source == nil || !source.ForwardsTo(d.Want.DeadLetterTopic) && !source.ForwardsTo(Ref{}) {
+			continue
+		}
+		stopped := *source
+		stopped.DeadLetter = nil
+		d.repairs.inTurn(UpdateSubscription{Subscription: stopped, Fields: []Field{FieldDeadLetter}})
+		*seen = Found(stopped)
+	}
 }
 
 func (d *diff) ensureTopic(name Ref, have *Topic, settings TopicSettings) []Step {
@@ -107,155 +192,32 @@ func (d *diff) ensureTopic(name Ref, have *Topic, settings TopicSettings) []Step
 		return []Step{CreateTopic{d.topic(Topic{Name: name}, settings)}}
 	}
 	want := d.topic(*have, settings)
-	if fields := have.differences(want); len(fields) > 0 {
-		return []Step{UpdateTopic{Topic: want, Fields: fields}}
+	fields := have.differences(want)
+	if proofs := d.Want.proveRetention(*have, want); len(proofs) > 0 {
+		d.checks.inTurn(proofs...)
+		d.drops.inTurn(UpdateTopic{Topic: want, Fields: []Field{FieldRetention}})
+		fields = slices.DeleteFunc(fields, func(field Field) bool { return field == FieldRetention })
 	}
-	return nil
+	if len(fields) == 0 {
+		return nil
+	}
+	return []Step{UpdateTopic{Topic: want, Fields: fields}}
 }
 
 // grant writes what is missing. On an object that is new to the pipeline it also writes what could not be verified.
 func (d *diff) grant(need Need, seen Grant, isNew bool) []Step {
-	if !d.Want.Manage.IAM || need.Agent == "" || seen.Status == GrantSkipped || seen.Status == GrantHeld ||
-		seen.Status == GrantUnverified && !isNew {
+	wanted := seen.Status == GrantMissing || seen.Status == GrantUnverified && isNew
+	if !d.Want.Manage.IAM || need.Agent == "" || !wanted {
 		return nil
 	}
 	return []Step{AddMembers{On: need.On, Bindings: need.bindings()}}
 }
 
-// readers makes the subscriptions of the dead-letter topic as wanted.
-func (d *diff) readers(retiring *retirement) {
-	want := d.Want
-	if !want.hasDeadLetterTopic(d.seen) {
-		return
-	}
-	reader, archive := d.seen.DeadLetterSubscription.Value, d.seen.Archive.Value
-	var astray []Subscription
-	if want.Manage.DeadLetterSubscription && d.astray(reader, finding.DeadLetterSubscriptionOrphaned) {
-		astray = append(astray, *reader)
-		if was := d.prior().DeadLetterTopic; was != want.DeadLetterTopic && reader.Reads(was) {
-			if why := retiring.dependants(*reader); why != "" {
-				d.refusals = append(d.refusals, Refuse("%s cannot move to the new dead-letter topic, because %s. "+
-					"Set dead_letter_subscription to a new name, and the old one stays in place.", reader.Name, why))
-			}
-		}
-	}
-	if !want.Archive.IsZero() && d.astray(archive, finding.ArchiveMissing) {
-		astray = append(astray, *archive)
-	}
-	d.remove(astray)
-
-	var stage []Step
-	if want.Manage.DeadLetterSubscription {
-		rewrite := !maps.Equal(d.prior().DeadLetterPush.attributes(), want.DeadLetterPush.attributes())
-		stage = d.ensureReader(reader, d.reader, rewrite, false)
-	}
-	if !want.Archive.IsZero() {
-		granted := len(d.grant(want.ArchiveNeed(), d.seen.ArchiveWriter, d.prior().Archive != want.Archive)) > 0
-		stage = append(stage, d.ensureReader(archive, d.archive, false, granted)...)
-	}
-	d.plan.Stages.Add(stage...)
-	if members := d.seen.Readers.Living(); len(members) > 0 && slices.Contains(d.remade, want.DeadLetterSubscription) {
-		d.plan.Stages.Add(AddMembers{On: want.DeadLetterSubscription, Bindings: members})
-	}
-}
-
-// astray reports whether a subscription that should read the dead-letter topic does not. No update can move it.
-func (d *diff) astray(sub *Subscription, code finding.Code) bool {
-	if sub == nil || sub.Reads(d.Want.DeadLetterTopic) {
-		return false
-	}
-	if !d.showsNewReader(code, sub.Name) {
-		d.notShown(sub.Name)
-	}
-	return true
-}
-
-// remove deletes subscriptions that are about to be made anew, having stopped the forwarding that they serve.
-func (d *diff) remove(subs []Subscription) {
-	var guards, deletes []Step
-	source, lifts := d.seen.Subscription.Value, false
-	for _, sub := range subs {
-		guards = append(guards, d.guard(sub)...)
-		deletes = append(deletes, Delete{sub.Name})
-		d.remade = append(d.remade, sub.Name)
-		lifts = lifts || source != nil && (source.ForwardsTo(sub.Topic) ||
-			sub.Name == d.Want.DeadLetterSubscription && source.ForwardsTo(d.Want.DeadLetterTopic))
-	}
-	first := len(d.plan.Stages)
-	if lifts {
-		d.lift()
-	}
-	d.plan.Stages.Add(guards...)
-	if reader := d.seen.DeadLetterSubscription.Value; lifts && reader != nil && reader.Reads(source.DeadLetter.Topic) {
-		d.plan.undoSince(first, []Step{restorePolicy(*source)})
-	}
-	d.plan.Stages.Add(deletes...)
-}
-
-func (d *diff) ensureReader(have *Subscription, desired func(Subscription) Subscription, rewritePush, awaitGrant bool) []Step {
-	if have == nil {
-		return []Step{CreateSubscription{Subscription: desired(Subscription{}), AwaitGrant: awaitGrant}}
-	}
-	want := desired(*have)
-	if slices.Contains(d.remade, have.Name) {
-		return []Step{CreateSubscription{Subscription: want, AwaitGrant: awaitGrant}}
-	}
-	return update(*have, want, rewritePush, awaitGrant)
-}
-
-// update writes what differs. rewritePush is for push attributes, which cannot be read.
-func update(have, want Subscription, rewritePush, awaitGrant bool) []Step {
-	fields := have.differences(want)
-	fields.add(FieldPush, !rewritePush)
-	// The service may pick a deadline of its own when these two change, so ours goes along.
-	fields.add(FieldAckDeadline, !slices.Contains(fields, FieldExactlyOnce) && !slices.Contains(fields, FieldStorage))
-	if len(fields) == 0 {
+func (d *diff) archiveGrant() []Step {
+	if d.Want.Archive.IsZero() {
 		return nil
 	}
-	return []Step{UpdateSubscription{Subscription: want, Fields: fields, AwaitGrant: awaitGrant}}
-}
-
-// subscription makes the source subscription and both grants as wanted.
-func (d *diff) subscription() {
-	want, have := d.Want, d.seen.Subscription.Value
-	if want.Manage.Subscription && want.hasTopic(d.seen) {
-		if d.seen.holding(want) != nil || have != nil && !have.CanBecome(d.source(*have, d.forward)) {
-			d.rebuild()
-			return
-		}
-		if have == nil {
-			d.plan.Stages.Add(CreateSubscription{Subscription: d.source(Subscription{}, d.forward)})
-			d.plan.Stages.Add(slices.Concat(d.publisherGrant(), d.subscriberGrant(true))...)
-			return
-		}
-	}
-	if have == nil {
-		return
-	}
-	// While the policy names another topic, which may have no subscription, the subscriber grant would forward to that.
-	if have.DeadLetter != nil && !have.ForwardsTo(want.DeadLetterTopic) {
-		d.plan.Stages.Add(d.publisherGrant()...)
-		d.plan.Stages.Add(d.updateSource(*have)...)
-		d.plan.Stages.Add(d.subscriberGrant(false)...)
-		return
-	}
-	d.plan.Stages.Add(slices.Concat(d.publisherGrant(), d.subscriberGrant(false))...)
-	d.plan.Stages.Add(d.updateSource(*have)...)
-}
-
-func (d *diff) updateSource(have Subscription) []Step {
-	want := d.source(have, d.forward)
-	if !d.Want.Manage.Subscription {
-		// Its owner's settings stay out of the mask, whatever the service makes of them.
-		var fields mask
-		fields.add(FieldDeadLetter, samePointee(have.DeadLetter, want.DeadLetter))
-		fields.add(FieldRetry, have.Retry == want.Retry)
-		if len(fields) == 0 {
-			return nil
-		}
-		return []Step{UpdateSubscription{Subscription: want, Fields: fields}}
-	}
-	return update(have, want, !maps.Equal(d.prior().Delivery.Push.attributes(), want.Delivery.Push.attributes()), false)
+	return d.grant(d.Want.ArchiveNeed(), d.seen.ArchiveWriter, d.prior().Archive != d.Want.Archive)
 }
 
 func (d *diff) publisherGrant() []Step {
@@ -273,12 +235,204 @@ func (d *diff) subscriberGrant(made bool) []Step {
 	return d.grant(d.Want.SubscriberNeed(), d.seen.Subscriber, made || d.Prior == nil)
 }
 
-// releases takes our label off the parts that have become references, so that another pipeline may claim them.
+// readers makes the subscriptions of the dead-letter topic as wanted.
+func (d *diff) readers() {
+	want := d.Want
+	if !want.hasDeadLetterTopic(d.seen) {
+		return
+	}
+	var stage []Step
+	if want.Manage.DeadLetterSubscription {
+		r := d.readerRebuild(want.DeadLetterSubscription, d.seen.DeadLetterSubscription.Value, d.reader)
+		r.was.Retention = d.prior().DeadLetterRetention
+		r.rewritePush = !maps.Equal(d.prior().DeadLetterPush.attributes(), want.DeadLetterPush.attributes())
+		d.checkReaderCanMove(r)
+		if r.stray() && r.have != nil && !r.fits() {
+			// Nothing can keep dead letters until the holding subscription's name is free again.
+			d.stopForwarding()
+			d.forward = false
+		}
+		stage = d.ensureReader(r)
+	}
+	if !want.Archive.IsZero() {
+		r := d.readerRebuild(want.ArchiveSubscription(), d.seen.Archive.Value, d.archive)
+		r.awaitGrant = len(d.archiveGrant()) > 0
+		stage = append(stage, d.ensureReader(r)...)
+	}
+	d.repairs.Stages.Add(stage...)
+}
+
+// readerRebuild checks late: its proof has to follow the moment at which forwarding has moved on.
+func (d *diff) readerRebuild(name Ref, have *Subscription, desired func(Subscription) Subscription) rebuild {
+	r := rebuild{
+		name:    name,
+		topic:   d.Want.DeadLetterTopic,
+		have:    have,
+		holding: d.seen.holding(d.Want, name),
+		desired: desired,
+		checks:  &d.deadLetterDrops,
+		drops:   &d.deadLetterDrops,
+		again:   &d.readersAgain,
+	}
+	if have != nil {
+		r.was.Filter = have.Filter
+	}
+	return r
+}
+
+func (d *diff) checkReaderCanMove(r rebuild) {
+	was := d.prior().DeadLetterTopic
+	if r.have == nil || was == r.topic || !r.have.Reads(was) {
+		return
+	}
+	why := d.leaving.dependants(*r.have)
+	if applyMayKnowMore := d.preview && d.leaving.blind; why != "" && !applyMayKnowMore {
+		d.refuse("%s cannot move to the new dead-letter topic, because %s. "+
+			"Set dead_letter_subscription to a new name, and the old one stays in place.", r.name, why)
+	}
+}
+
+func (d *diff) ensureReader(r rebuild) []Step {
+	switch {
+	case r.needed():
+		d.rebuild(r)
+		d.leaving.gone = append(d.leaving.gone, r.name, HoldingOf(r.name))
+		return nil
+	case r.have == nil:
+		return []Step{CreateSubscription{Subscription: r.desired(Subscription{}), AwaitGrant: r.awaitGrant}}
+	}
+	return d.updateOnProof(*r.have, r.desired(*r.have), r.rewritePush, r.awaitGrant)
+}
+
+// updateOnProof returns the update as a repair, unless it may drop messages: then it is put off until after its proof.
+func (d *diff) updateOnProof(have, want Subscription, rewritePush, awaitGrant bool) []Step {
+	proofs := d.Want.proveSettings(have, want)
+	if len(proofs) == 0 {
+		return update(have, want, rewritePush, awaitGrant)
+	}
+	repair := updateForwarding(have, want)
+	have.DeadLetter = want.DeadLetter
+	d.checks.inTurn(proofs...)
+	d.drops.inTurn(update(have, want, rewritePush, awaitGrant)...)
+	return repair
+}
+
+// update writes what differs. rewritePush is for push attributes, which cannot be read.
+func update(have, want Subscription, rewritePush, awaitGrant bool) []Step {
+	fields := have.differences(want)
+	fields.add(FieldPush, !rewritePush)
+	// The service may pick a deadline of its own when these two change, so ours goes along.
+	fields.add(FieldAckDeadline, !slices.Contains(fields, FieldExactlyOnce) && !slices.Contains(fields, FieldStorage))
+	if len(fields) == 0 {
+		return nil
+	}
+	return []Step{UpdateSubscription{Subscription: want, Fields: fields, AwaitGrant: awaitGrant}}
+}
+
+// updateForwarding writes the dead-letter policy alone.
+func updateForwarding(have, want Subscription) []Step {
+	if samePointee(have.DeadLetter, want.DeadLetter) {
+		return nil
+	}
+	have.DeadLetter = want.DeadLetter
+	return []Step{UpdateSubscription{Subscription: have, Fields: []Field{FieldDeadLetter}}}
+}
+
+// subscription makes the source subscription and both grants as wanted.
+func (d *diff) subscription() {
+	want, have := d.Want, d.seen.Subscription.Value
+	if !want.Manage.Subscription || !want.hasTopic(d.seen) {
+		if have != nil {
+			d.connect(*have, d.updateSource(*have))
+		}
+		return
+	}
+	r := d.sourceRebuild()
+	if old := d.predecessor(); old != nil && d.succeed(r, *old) {
+		return
+	}
+	switch {
+	case r.needed():
+		if have == nil || have.Detached {
+			d.repairs.Stages.Add(d.publisherGrant()...)
+		} else {
+			d.connect(*have, updateForwarding(*have, r.desired(*have)))
+		}
+		d.rebuild(r)
+	case have == nil:
+		d.repairs.inTurn(CreateSubscription{Subscription: r.desired(Subscription{})})
+		d.repairs.Stages.Add(slices.Concat(d.publisherGrant(), r.grant)...)
+	default:
+		d.connect(*have, d.updateSource(*have))
+	}
+}
+
+func (d *diff) sourceRebuild() rebuild {
+	want := d.Want
+	r := rebuild{
+		name:        want.Subscription,
+		topic:       want.Topic,
+		have:        d.seen.Subscription.Value,
+		holding:     d.seen.holding(want, want.Subscription),
+		desired:     func(have Subscription) Subscription { return d.source(have, d.forward) },
+		forced:      d.Forced,
+		rewritePush: d.rewritesPush(),
+		agent:       want.SubscriberNeed().bindings(),
+		grant:       d.subscriberGrant(true),
+		checks:      &d.checks,
+		drops:       &d.drops,
+		again:       &d.sourceAgain,
+	}
+	r.was.Filter = d.prior().FullFilter()
+	r.was.Retention = d.prior().Retention
+	return r
+}
+
+func (d *diff) rewritesPush() bool {
+	return !maps.Equal(d.prior().Delivery.Push.attributes(), d.Want.Delivery.Push.attributes())
+}
+
+// connect orders both grants around an update of the subscription.
+func (d *diff) connect(have Subscription, update []Step) {
+	// While the policy names another topic, which may have no subscription, the subscriber grant would forward to that.
+	if have.DeadLetter != nil && !have.ForwardsTo(d.Want.DeadLetterTopic) {
+		d.repairs.Stages.Add(d.publisherGrant()...)
+		d.repairs.Stages.Add(update...)
+		d.repairs.Stages.Add(d.subscriberGrant(false)...)
+		return
+	}
+	d.repairs.Stages.Add(slices.Concat(d.publisherGrant(), d.subscriberGrant(false))...)
+	d.repairs.Stages.Add(update...)
+}
+
+func (d *diff) updateSource(have Subscription) []Step {
+	want := d.source(have, d.forward)
+	if d.Want.Manage.Subscription {
+		want.Filter = have.Filter // an update cannot change it
+		return d.updateOnProof(have, want, d.rewritesPush(), false)
+	}
+	// Its owner's settings stay out of the mask, whatever the service makes of them.
+	var fields mask
+	fields.add(FieldDeadLetter, samePointee(have.DeadLetter, want.DeadLetter))
+	fields.add(FieldRetry, have.Retry == want.Retry)
+	if len(fields) == 0 {
+		return nil
+	}
+	return []Step{UpdateSubscription{Subscription: want, Fields: fields}}
+}
+
+// releases takes our labels off the parts that have become references, so that another pipeline may claim them.
 func (d *diff) releases() []Step {
 	var stage []Step
-	for _, part := range d.prior().Parts() {
-		if labels, _ := d.seen.Labels(part); d.Want.Names(part) && !d.Want.Manages(part) && labels.OwnedBy(d.Want.Subscription) {
-			stage = append(stage, relabel(part, labels.without(OwnerLabel)))
+	was := d.prior()
+	for _, part := range was.Parts() {
+		labels, exists := d.seen.Labels(part)
+		if !exists || !d.Want.Names(part) || d.Want.Manages(part) || labels.Foreign(was.Subscription) {
+			continue
+		}
+		d.effects.add(VerbRelease, part.String(), "")
+		if labels.OwnedBy(was.Subscription) {
+			stage = append(stage, relabel(part, labels.without(OwnerLabel, policyLabel)))
 		}
 	}
 	return stage

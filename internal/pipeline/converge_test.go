@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,7 +47,11 @@ func TestConvergeOrdersItsSteps(t *testing.T) {
 			Name: s.HoldingSubscription(), Topic: s.Topic, Labels: Labels{OwnerLabel: Owner(s.Subscription), stageLabel: stage},
 		})
 	}
-	const clearUp = "delete snapshot:sub-backlog; delete snapshot:sub-holding; delete sub-trial\ndelete sub-holding"
+	const restore = `copy IAM members from sub-holding to sub
+		mark sub-holding as granted
+		copy messages from sub-holding to sub
+		mark sub-holding as restored
+		delete sub-holding`
 	for name, c := range map[string]struct {
 		arrange func(*Change, *Observed)
 		want    string
@@ -74,37 +79,57 @@ func TestConvergeOrdersItsSteps(t *testing.T) {
 		}, `
 			update dead_letter_policy of sub
 			grant subscriber on sub`},
-		"the policy is lifted before its topic comes back": {func(_ *Change, o *Observed) {
+		"new dead letters are kept before an orphaned reader can be refused": {func(_ *Change, o *Observed) {
 			o.DeadLetterTopic, o.DeadLetterSubscription.Value.Topic, o.Publisher = Seen[Topic]{}, Ref{}, Grant{}
 		}, `
-			check that sub-dlq-sub is empty
 			update dead_letter_policy of sub
 			create sub-dlq
-			check that sub-dlq-sub is empty
-			delete sub-dlq-sub
-			create sub-dlq-sub
+			create sub-dlq-sub-holding
 			grant publisher on sub-dlq
-			update dead_letter_policy of sub`},
+			update dead_letter_policy of sub
+			check that sub-dlq-sub is empty
+			try the settings of sub-dlq-sub
+			try a snapshot of sub-dlq-sub-holding
+			pull from sub-dlq-sub
+			copy IAM members from sub-dlq-sub to sub-dlq-sub-holding
+			mark sub-dlq-sub-holding as complete
+			delete sub-dlq-sub
+			mark sub-dlq-sub-holding as copied
+			create sub-dlq-sub
+			` + strings.NewReplacer("sub-holding", "sub-dlq-sub-holding", "to sub", "to sub-dlq-sub").Replace(restore)},
 		"rebuild": {func(c *Change, _ *Observed) { c.Want.Filter = "attributes:a" }, `
-			delete snapshot:sub-backlog; delete snapshot:sub-holding; create sub-holding
-			try the new filter on sub-trial
-			snapshot sub as snapshot:sub-backlog
-			seek sub-holding to snapshot:sub-backlog
-			copy IAM members from sub to sub-holding; snapshot sub-holding as snapshot:sub-holding
-			update labels of sub-holding
+			try the settings of sub
+			check that the new filter drops nothing of sub
+			create sub-holding
+			copy messages from sub to sub-holding
+			copy IAM members from sub to sub-holding
+			mark sub-holding as complete
 			delete sub
+			mark sub-holding as copied
 			create sub
-			copy IAM members from sub-holding to sub; snapshot sub-holding as snapshot:sub-holding
-			seek sub to snapshot:sub-holding
-			update labels of sub-holding
-			` + clearUp},
-		"a rebuild called off while copying never seeks the subscription": {func(c *Change, o *Observed) { holding(c.Want, o, stageCopying) }, clearUp},
-		"a restored rebuild delivers nothing again":                       {func(c *Change, o *Observed) { holding(c.Want, o, stageRestored) }, clearUp},
+			` + restore},
+		"a shorter retention is proved first": {func(c *Change, _ *Observed) { c.Want.Retention = Day }, `
+			check that sub holds nothing older than 1d
+			update message_retention_duration of sub`},
+		"but not ahead of a repair": {func(c *Change, o *Observed) { c.Want.Retention, o.Publisher = Day, Grant{} }, `
+			grant publisher on sub-dlq
+			check that sub holds nothing older than 1d
+			update message_retention_duration of sub`},
+		"a rebuild called off before the delete never seeks the subscription": {func(c *Change, o *Observed) { holding(c.Want, o, stageComplete) }, `
+			mark sub-holding as complete
+			delete sub-holding`},
+		"a restored rebuild delivers nothing again": {func(c *Change, o *Observed) { holding(c.Want, o, stageRestored) }, `
+			mark sub-holding as restored
+			delete sub-holding`},
 		"a copied rebuild restores whichever subscription is there": {func(c *Change, o *Observed) { holding(c.Want, o, stageCopied) }, `
-			copy IAM members from sub-holding to sub; snapshot sub-holding as snapshot:sub-holding
-			seek sub to snapshot:sub-holding
-			update labels of sub-holding
-			` + clearUp},
+			mark sub-holding as copied
+			` + restore},
+		"so does a complete one, if that was made by hand": {func(c *Change, o *Observed) {
+			holding(c.Want, o, stageComplete)
+			o.Subscription.Value.Labels = nil
+		}, `
+			mark sub-holding as copied
+			` + strings.Replace(restore, "delete", "update labels of sub\ndelete", 1)},
 		"a part that another pipeline has labelled is left alone": {func(c *Change, o *Observed) {
 			c.Want.TopicSettings.Retention, o.Topic.Value.Labels = Day, Labels{OwnerLabel: "0123"}
 		}, ""},
@@ -126,19 +151,45 @@ func TestConvergeOrdersItsSteps(t *testing.T) {
 
 func TestDestroyOrdersItsSteps(t *testing.T) {
 	s, o := standing()
-	alone := Neighbours{Subscribers: map[Ref]Seen[[]Ref]{s.Topic: Found([]Ref{s.Subscription}), s.DeadLetterTopic: Found([]Ref{s.DeadLetterSubscription})}}
+	none := Found([]Ref{})
+	alone := Neighbours{Topics: map[Ref]TopicUsers{
+		s.Topic:           {Subscribers: Found([]Ref{s.Subscription}), Snapshots: none},
+		s.DeadLetterTopic: {Subscribers: Found([]Ref{s.DeadLetterSubscription}), Snapshots: none},
+	}}
 	wantStages(t, Destroy(Removal{Spec: s}, o, alone), `
-		check that sub is empty; check that sub-dlq-sub is empty
-		update dead_letter_policy of sub
-		check that sub is empty; check that sub-dlq-sub is empty
+		pull from sub; pull from sub-dlq-sub
+		check that sub is empty
+		check that sub-dlq-sub is empty
+		pull from sub; pull from sub-dlq-sub
 		delete sub
+		pull from sub-dlq-sub
 		look for new users, then delete sub-dlq-sub, then delete top; delete sub-dlq`)
 
 	s.ForceDestroy = true
-	wantStages(t, Destroy(Removal{Spec: s, KeepTopic: true}, o, alone), `
+	wantStages(t, Destroy(Removal{Spec: s}, o, alone), `
 		delete sub
 		delete sub-dlq-sub
-		update labels of top; delete sub-dlq`)
+		delete top; delete sub-dlq`)
+}
+
+// The record is a stored format, and has to fit a topic's labels whatever the names.
+func TestHandoverFitsInLabels(t *testing.T) {
+	long := func(kind Kind, letter string) Ref {
+		return Ref{Kind: kind, Project: "example.com:" + strings.Repeat("p", 30), ID: strings.Repeat(letter, 255)}
+	}
+	s := Defaults(long(KindSubscription, "s"), long(KindTopic, "t"))
+	s.DeadLetterTopic = long(KindTopic, "d")
+	s.DeadLetterSubscription = long(KindSubscription, "r")
+	s.Filter = `attributes.a = "` + strings.Repeat(`\"`, 119) + `"`
+	want := NewHandover(s, 7)
+	record := want.record(s)
+	if problems := record.Labels.without(OwnerLabel).Check(); len(problems) > 0 || record.Name.check() != nil {
+		t.Fatalf("%s is not valid: %v", record.Name, problems)
+	}
+	got, err := ReadHandover(record)
+	if err != nil || !cmp.Equal(*got, want) || !slices.Equal(got.Former().Parts(), s.Parts()) {
+		t.Errorf("read %+v, %v", got, err)
+	}
 }
 
 // The label is a stored format: every later release must compute the same one.

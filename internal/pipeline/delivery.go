@@ -23,6 +23,17 @@ func (d Delivery) Exports() bool { return d.BigQuery != nil || d.Storage != nil 
 // Pull reports whether consumers pull the messages.
 func (d Delivery) Pull() bool { return d.Push == nil && !d.Exports() }
 
+// Field is the one that turns a push or an export on and off.
+func (d Delivery) Field() Field {
+	switch {
+	case d.BigQuery != nil:
+		return FieldBigQuery
+	case d.Storage != nil:
+		return FieldStorage
+	}
+	return FieldPush
+}
+
 // Destination is the table or bucket of an export, or zero, and the account that writes there unless the agent does.
 func (d Delivery) Destination() (destination Ref, account string) {
 	switch {

@@ -10,7 +10,7 @@ func (c Change) labels(have Labels) Labels {
 	out := have.without(slices.Collect(maps.Keys(c.prior().Labels))...)
 	maps.Copy(out, c.Want.Labels)
 	out[OwnerLabel] = Owner(c.Want.Subscription)
-	return out
+	return out.without(stageLabel).withDeletionPolicy(c.Want.DeletionPolicy)
 }
 
 // topic is a managed topic after the change. A setting is written once it is set, and cleared once it is removed.
@@ -48,10 +48,17 @@ func (c Change) source(have Subscription, forward bool) Subscription {
 	if !want.Manage.Subscription {
 		return have
 	}
-	have.Topic, have.Filter, have.Settings, have.Detached = want.Topic, want.FullFilter(), want.Settings, false
-	have.Labels = c.labels(have.Labels.without(stageLabel))
+	stage := have.Labels[creatingLabel]
+	if stage == "" || !have.Reads(want.Topic) {
+		stage = creatingPlain
+	}
+	have.Topic = want.Topic
+	have.Filter = want.FullFilter()
+	have.Settings = want.Settings
+	have.Detached = false
+	have.Labels = c.labels(have.Labels)
 	if c.Prior == nil {
-		have.Labels[creatingLabel] = "true"
+		have.Labels[creatingLabel] = stage
 	}
 	return have
 }
@@ -87,11 +94,28 @@ func (c Change) archive(have Subscription) Subscription {
 	return have
 }
 
-// Finish is the last step of a create, if one is left: from then on the pipeline is never taken over by another create.
-func Finish(o Observed) Plan {
+// Finish is the last steps of a create, if any are left: from then on the pipeline is never taken over by another.
+func (c Change) Finish(o Observed) Plan {
 	var plan Plan
-	if source := o.Subscription.Value; source != nil && source.Labels.Unfinished() {
-		plan.Stages.Add(relabel(source.Name, source.Labels.without(creatingLabel)))
+	if source := o.Subscription.Value; source != nil && c.Want.Manage.Subscription && source.Labels.Unfinished() {
+		plan.inTurn(relabel(source.Name, source.Labels.Settled()))
+	}
+	if c.Renames() {
+		plan.inTurn(Delete{c.prior().HandoverTopic()})
+	}
+	if c.Handover != nil && !c.AwaitsDeposed() {
+		plan.inTurn(Delete{c.Want.HandoverTopic()})
 	}
 	return plan
+}
+
+// OwnersRetry is the retry policy that an unmanaged subscription had before a create attached to it, or nil.
+func (c Change) OwnersRetry(before Observed) *Retry {
+	switch {
+	case c.Prior != nil || c.Want.Manage.Subscription:
+		return nil
+	case c.Handover != nil && !c.Renames():
+		return c.Handover.OwnersRetry
+	}
+	return &before.Subscription.Value.Retry
 }

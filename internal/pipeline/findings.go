@@ -38,6 +38,7 @@ func Findings(s Spec, o Observed, view View) []finding.Finding {
 	}
 	j.archive()
 	if view.Declared {
+		j.deadLetterRebuilds()
 		j.agreement()
 		j.alert()
 	}
@@ -79,6 +80,7 @@ func (j *judge) ownership(declared Spec) {
 		{j.DeadLetterTopic, j.seen.DeadLetterTopic.Refused},
 		{j.DeadLetterSubscription, j.seen.DeadLetterSubscription.Refused},
 		{j.HoldingSubscription(), j.seen.Holding.Refused},
+		{HoldingOf(j.DeadLetterSubscription), j.seen.DeadLetterHolding.Refused},
 	} {
 		// The subscription itself tells whether its topic exists, and an audit asks no more of that.
 		if read.err != nil && (j.view.Declared || read.part != j.Topic) {
@@ -95,7 +97,7 @@ func (j *judge) source() {
 		j.report(finding.TopicMissing, finding.Error, j.Topic, j.Manage.Topic, gcloud("create", j.Topic),
 			"The topic %s does not exist, so publishing to it fails.", j.name(j.Topic))
 	}
-	if holding := j.seen.holding(j.Spec); holding != nil {
+	if holding := j.seen.holding(j.Spec, j.Subscription); holding != nil {
 		j.report(finding.RebuildUnfinished, finding.Error, holding.Name, rebuildable, applyAgainFix,
 			"A rebuild of %s stopped half-way. Its messages are kept in %s until an apply finishes it.", name, j.name(holding.Name))
 	}
@@ -118,6 +120,15 @@ func (j *judge) source() {
 	if source.TTL != Never && !j.view.ReadsDeadLetters && source.Reads(source.Topic) {
 		j.report(finding.SubscriptionExpires, finding.Advice, j.Subscription, false, neverExpire(j.Subscription),
 			"%s is deleted with its backlog after %s without a consumer.", name, FormatDuration(source.TTL))
+	}
+}
+
+func (j *judge) deadLetterRebuilds() {
+	for _, name := range []Ref{j.DeadLetterSubscription, j.ArchiveSubscription()} {
+		if holding := j.seen.holding(j.Spec, name); holding != nil && j.Manages(name) {
+			j.report(finding.DeadLetterRebuildUnfinished, finding.Error, holding.Name, j.hasDeadLetterTopic(j.seen), applyAgainFix,
+				"A rebuild of %s has not finished. New dead letters are kept in %s until an apply finishes it.", j.name(name), j.name(holding.Name))
+		}
 	}
 }
 

@@ -43,6 +43,9 @@ func (p Policy) Lacking(want Policy) Policy {
 	return lacking
 }
 
+// Has reports whether the policy has every member of the bindings.
+func (p Policy) Has(bindings Policy) bool { return len(p.Lacking(bindings)) == 0 }
+
 // Living is the policy less its deleted principals, which a policy may keep but not gain.
 func (p Policy) Living() Policy {
 	var living Policy
@@ -70,6 +73,8 @@ const (
 type Grant struct {
 	Status GrantStatus
 	Why    string // of GrantUnverified
+	// Hidden is set if the object's own policy may not be read.
+	Hidden bool
 }
 
 // Need is access that the service agent must have on one object.

@@ -125,6 +125,9 @@ func (s Spec) Infer(o Observed) Spec {
 		DeadLetterTopic:        ours(s.DeadLetterTopic, o.DeadLetterTopic.Absent()),
 		DeadLetterSubscription: ours(s.DeadLetterSubscription, o.DeadLetterSubscription.Absent()),
 	}
+	if source := o.Subscription.Value; source != nil {
+		s.DeletionPolicy = source.Labels.DeletionPolicy()
+	}
 	s.Archive = Ref{}
 	if archive := o.Archive.Value; archive != nil && archive.Labels.OwnedBy(s.Subscription) {
 		s.Archive, _ = archive.Delivery.Destination()

@@ -16,6 +16,8 @@ const (
 	creatingLabel = "deadletter-creating"
 	// stageLabel says on a holding subscription how far its rebuild has come.
 	stageLabel = "deadletter-rebuild"
+	// policyLabel holds a deletion policy other than DELETE, for import and eject to find.
+	policyLabel = "deadletter-deletion-policy"
 )
 
 // Labels are an object's labels.
@@ -38,6 +40,9 @@ func (l Labels) Foreign(subscription Ref) bool {
 
 // Unfinished reports whether the labels are those of a subscription whose create has not ended.
 func (l Labels) Unfinished() bool { return l[creatingLabel] != "" }
+
+// Settled is the labels less the mark of an unfinished create.
+func (l Labels) Settled() Labels { return l.without(creatingLabel) }
 
 func (l Labels) with(key, value string) Labels {
 	out := l.without()

@@ -134,6 +134,13 @@ func (s Subscription) CanBecome(want Subscription) bool {
 	return s.Reads(want.Topic) && SameFilter(s.Filter, want.Filter) && s.Ordering == want.Ordering
 }
 
+// SameAs reports whether a later read may be of the same subscription, which nobody but our pipeline has claimed since.
+func (s Subscription) SameAs(later Subscription, ours Ref) bool {
+	sameTopic := later.Topic == s.Topic || later.Topic.IsZero()
+	sameOwner := later.Labels[OwnerLabel] == s.Labels[OwnerLabel] || later.Labels.OwnedBy(ours)
+	return sameTopic && sameOwner && SameFilter(later.Filter, s.Filter) && later.Ordering == s.Ordering
+}
+
 func samePointee[T comparable](a, b *T) bool {
 	if a == nil || b == nil {
 		return a == b

@@ -1,6 +1,9 @@
 package pipeline
 
-import "errors"
+import (
+	"errors"
+	"slices"
+)
 
 // Seen is the outcome of one read. An object is absent only when the service said so: no error means deleted.
 type Seen[T any] struct {
@@ -12,6 +15,14 @@ type Seen[T any] struct {
 // Found wraps an object that was read.
 func Found[T any](value T) Seen[T] { return Seen[T]{Value: &value} }
 
+// OrZero is the object, or the zero value if it was not seen.
+func (s Seen[T]) OrZero() (value T) {
+	if s.Value != nil {
+		value = *s.Value
+	}
+	return value
+}
+
 // Absent reports whether the object is known not to exist.
 func (s Seen[T]) Absent() bool { return s.Value == nil && s.Refused == nil }
 
@@ -19,13 +30,15 @@ func (s Seen[T]) Absent() bool { return s.Value == nil && s.Refused == nil }
 type Observed struct {
 	Topic, DeadLetterTopic               Seen[Topic]
 	Subscription, DeadLetterSubscription Seen[Subscription]
-	Holding, Archive                     Seen[Subscription]
+	Archive                              Seen[Subscription]
+	// The holding subscriptions of the three subscriptions, which exist during a rebuild.
+	Holding, DeadLetterHolding, ArchiveHolding Seen[Subscription]
+	// Handover is the topic that records a replacement.
+	Handover Seen[Topic]
 
 	Publisher, Subscriber, ArchiveWriter Grant
 	// Alerts holds the policies that carry the pipeline's label.
 	Alerts Seen[[]AlertPolicy]
-	// Readers is the IAM policy of a dead-letter subscription that has to be made anew.
-	Readers Policy
 	// Loop lists the subscriptions through which a dead letter comes back to this one, itself first.
 	Loop []Ref
 }
@@ -37,7 +50,7 @@ func (o Observed) Labels(ref Ref) (Labels, bool) {
 			return topic.Labels, true
 		}
 	}
-	for _, sub := range []*Subscription{o.Subscription.Value, o.DeadLetterSubscription.Value, o.Archive.Value, o.Holding.Value} {
+	for _, sub := range []*Subscription{o.Subscription.Value, o.DeadLetterSubscription.Value, o.Archive.Value} {
 		if sub != nil && sub.Name == ref {
 			return sub.Labels, true
 		}
@@ -51,17 +64,30 @@ func (o Observed) Has(ref Ref) bool {
 	return ok
 }
 
-func (o Observed) alerts() []AlertPolicy {
-	if o.Alerts.Value == nil {
-		return nil
+func (o Observed) alerts() []AlertPolicy { return o.Alerts.OrZero() }
+
+// holdings lists the holding subscriptions of the pipeline's unfinished rebuilds.
+func (o Observed) holdings(s Spec) []Subscription {
+	var holdings []Subscription
+	for _, holding := range []*Subscription{o.Holding.Value, o.DeadLetterHolding.Value, o.ArchiveHolding.Value} {
+		if holding != nil && holding.Holding() && s.owns(*holding) {
+			holdings = append(holdings, *holding)
+		}
 	}
-	return *o.Alerts.Value
+	return holdings
 }
 
-// holding returns the holding subscription of an unfinished rebuild, or nil.
-func (o Observed) holding(s Spec) *Subscription {
-	if h := o.Holding.Value; h != nil && h.Labels.OwnedBy(s.Subscription) {
-		return h
+// owns is true of a dead-letter subscription's holding whatever its label: that goes with the subscription.
+func (s Spec) owns(holding Subscription) bool {
+	return holding.Labels.OwnedBy(s.Subscription) || holding.Name == HoldingOf(s.DeadLetterSubscription)
+}
+
+// holding returns the holding subscription of an unfinished rebuild of that subscription, or nil.
+func (o Observed) holding(s Spec, of Ref) *Subscription {
+	for _, holding := range o.holdings(s) {
+		if holding.Name == HoldingOf(of) {
+			return &holding
+		}
 	}
 	return nil
 }
@@ -93,16 +119,21 @@ func (s Spec) Gone(o Observed) bool {
 		}
 	}
 	hidden := o.Holding.Refused != nil || o.Alerts.Refused != nil && !errors.Is(o.Alerts.Refused, ErrUnsupported)
-	return o.Subscription.Absent() && o.holding(s) == nil && len(o.alerts()) == 0 && !hidden
+	return o.Subscription.Absent() && len(o.holdings(s)) == 0 && len(o.alerts()) == 0 && !hidden
 }
 
 // Doubtful reports whether one read found an object missing that another speaks for. A Get can answer 404 for an
 // object that is there.
 func (s Spec) Doubtful(o Observed) bool {
-	source, reader, holding := o.Subscription.Value, o.DeadLetterSubscription.Value, o.holding(s)
-	return o.Topic.Absent() && source != nil && source.Reads(s.Topic) ||
-		o.DeadLetterTopic.Absent() && reader != nil && reader.Reads(s.DeadLetterTopic) ||
-		source == nil && (o.Subscriber.Status == GrantHeld || holding != nil && holding.Labels[stageLabel] == stageCopying)
+	source, reader := o.Subscription.Value, o.DeadLetterSubscription.Value
+	missedTopic := o.Topic.Absent() && source != nil && source.Reads(s.Topic)
+	missedDeadLetterTopic := o.DeadLetterTopic.Absent() && reader != nil && reader.Reads(s.DeadLetterTopic)
+	missedSource := source == nil && o.Subscriber.Status == GrantHeld
+	missedOriginal := slices.ContainsFunc(s.Parts(), func(part Ref) bool {
+		holding := o.holding(s, part)
+		return !o.Has(part) && holding != nil && holding.stage() == stageCopying
+	})
+	return missedTopic || missedDeadLetterTopic || missedSource || missedOriginal
 }
 
 // hasTopic reports whether the source topic will exist once the managed parts are repaired.

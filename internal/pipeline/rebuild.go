@@ -1,150 +1,281 @@
 package pipeline
 
+import "strings"
+
 // The stages of a rebuild, kept in the holding subscription's label so that any later apply can carry on.
+// They are a stored format. A hyphen and the mark of a run may follow.
 const (
-	// stageCopying: the subscription is untouched, and the holding one may be incomplete.
+	// stageCopying: the subscription is the old one, and the holding one may be incomplete.
 	stageCopying = "copying"
-	// stageCopied: the holding subscription has all. The subscription is the old one, gone, or new and maybe empty.
+	// stageComplete: the holding subscription has all. The subscription is the old one, or gone.
+	stageComplete = "complete"
+	// stageCopied: only the holding subscription is sure to have all. The subscription is gone, or new and maybe empty.
 	stageCopied = "copied"
+	// stageGranted: the new subscription has the IAM members, and from now on its own policy counts.
+	stageGranted = "granted"
 	// stageRestored: the new subscription has all. Only the clearing up is left.
 	stageRestored = "restored"
 )
 
-// rebuild replaces the subscription under its name. At every moment its messages, IAM members and unmodelled
-// settings are in the subscription or in the holding one. Each seek draws on a snapshot of a subscription that
-// outlives the seek, since it is not confirmed that a snapshot survives its subscription.
-func (d *diff) rebuild() {
-	if d.Prior != nil && !d.Rebuilds() {
-		d.notShown(d.Want.Subscription)
-		return
-	}
-	old, holding := d.seen.Subscription.Value, d.seen.holding(d.Want)
-	d.plan.Stages.Add(d.publisherGrant()...)
-	if holding != nil && !d.usable(*holding, old) {
-		old = d.dropHolding(*holding, old)
-		holding = nil
-	}
-	fits := old != nil && old.CanBecome(d.source(*old, d.forward))
-	switch {
-	case fits:
-		d.plan.Stages.Add(d.updateSource(*old)...)
-	case old == nil:
-		// Whatever its stage, the holding subscription is all that is left.
-		holding = d.setStage(*holding, stageCopied)
-		d.plan.Stages.Add(CreateSubscription{Subscription: d.source(*holding, d.forward)})
-	case old.Delivery.Other:
-		d.refusals = append(d.refusals, Refuse("%s exports in a way that this provider does not model, so a rebuild could not keep it. "+
-			"Remove the export, apply, then set it again.", old.Name))
-		return
-	case old.DeadLetter != nil && d.seen.DeadLetterSubscription.Refused != nil:
-		d.refusals = append(d.refusals, Refuse("%s is not rebuilt, because the new one would get no dead-letter policy. %v",
-			old.Name, d.Want.losesDeadLetters(d.seen)))
-		return
-	default:
-		holding = d.hold(*old, holding)
-		if !old.Reads(d.Want.Topic) {
-			d.plan.Stages.Add(d.guard(*old)...)
-		}
-		d.plan.Stages.Add(Delete{old.Name})
-		fresh := *old
-		fresh.DeadLetter = nil
-		d.plan.Stages.Add(CreateSubscription{Subscription: d.source(fresh, d.forward)})
-	}
-	if holding != nil {
-		d.restore(*holding)
-	}
-	d.plan.Stages.Add(d.subscriberGrant(!fits)...)
+func (s Subscription) stage() string {
+	stage, _, _ := strings.Cut(s.Labels[stageLabel], "-")
+	return stage
 }
 
-// usable reports whether an unfinished rebuild's holding subscription still has a part to play.
-func (d *diff) usable(holding Subscription, old *Subscription) bool {
-	if !holding.Reads(d.Want.Topic) {
-		return false
-	}
-	if old == nil || holding.Labels[stageLabel] == stageCopied {
+// Claim is the label by which a holding subscription shows its stage, and the run that is at work on it.
+func (s Subscription) Claim() string { return s.Labels[stageLabel] }
+
+// Claimed is the holding subscription as the step leaves it, for the run that has this mark.
+func (s Hold) Claimed(mark string) Subscription {
+	s.Holding.Labels = s.Holding.Labels.with(stageLabel, s.Stage+"-"+mark)
+	return s.Holding
+}
+
+// predates reports whether sub is the subscription that the holding one was copying, or has had all of it back.
+// One that was made by hand after our delete lacks the owner's label.
+func (s Subscription) predates(holding Subscription) bool {
+	switch holding.stage() {
+	case stageCopying, stageRestored:
 		return true
+	case stageComplete:
+		return s.Labels[OwnerLabel] == holding.Labels[OwnerLabel]
 	}
-	return holding.Labels[stageLabel] == stageCopying && !old.CanBecome(d.source(*old, d.forward))
+	return false
 }
 
-// dropHolding clears up a rebuild that is over or was called off, and returns the subscription as it then is.
-func (d *diff) dropHolding(holding Subscription, old *Subscription) *Subscription {
-	spare := holding.spareCopyOf(old)
-	if old == nil {
-		old = new(d.source(holding, d.forward))
-		d.plan.Stages.Add(CreateSubscription{Subscription: *old})
-	}
-	if !spare {
-		d.plan.Stages.Add(append(d.guard(holding), CopyMembers{From: holding.Name, To: old.Name})...)
-	}
-	d.plan.Stages = append(d.plan.Stages, d.Want.clearUp()...)
-	return old
+// spareCopyOf reports whether the holding subscription has nothing that sub lacks.
+func (s Subscription) spareCopyOf(sub *Subscription) bool {
+	return sub != nil && sub.predates(s) && sub.Reads(s.Topic)
 }
 
-// spareCopyOf reports whether the holding subscription has nothing that the source lacks.
-func (s Subscription) spareCopyOf(source *Subscription) bool {
-	return s.Labels[stageLabel] != stageCopied && source != nil && source.Reads(s.Topic)
+// rebuild is the work on one managed subscription that no update can make as wanted, or that an earlier run left
+// half-way. At every moment its messages, IAM members and unmodelled settings are in it or in its holding subscription.
+type rebuild struct {
+	name, topic   Ref
+	have, holding *Subscription
+	// desired is the subscription after the change, given what it has now.
+	desired func(have Subscription) Subscription
+	// was has the filter and retention that the subscription had, for when it is gone.
+	was Subscription
+	// forced is set by -replace.
+	forced      bool
+	rewritePush bool
+	awaitGrant  bool
+	// agent is the service agent's binding on it, and grant writes that.
+	agent Policy
+	grant []Step
+	// drops gets the stages that delete, and checks what has to pass before them.
+	checks, drops *Plan
+	// again is to be set if another plan has to follow.
+	again *bool
 }
 
-// hold brings a rebuild to the point where the old subscription may go, and returns the holding subscription.
-func (d *diff) hold(old Subscription, holding *Subscription) *Subscription {
-	want := d.Want
-	if holding == nil {
-		holding = &Subscription{
-			Name: want.HoldingSubscription(), Topic: want.Topic, Unmodelled: old.Unmodelled,
-			Labels:   old.Labels.without(creatingLabel).with(OwnerLabel, Owner(want.Subscription)).with(stageLabel, stageCopying),
-			Settings: Settings{AckDeadline: 10, Retention: max(old.Retention, want.Retention, 7*Day), TTL: Never, Ordering: old.Ordering},
+// fits reports whether the subscription can stay.
+func (r rebuild) fits() bool { return r.have != nil && r.have.CanBecome(r.desired(*r.have)) }
+
+func (r rebuild) needed() bool {
+	return r.holding != nil || r.have != nil && (r.forced || !r.fits())
+}
+
+// stray reports whether an earlier run left a holding subscription on another topic than the one that is wanted now.
+func (r rebuild) stray() bool { return r.holding != nil && !r.holding.Reads(r.topic) }
+
+func (d *diff) rebuild(r rebuild) {
+	stays := r.fits() && !r.forced
+	spare := r.holding != nil && r.holding.spareCopyOf(r.have)
+	switch {
+	case r.stray(), spare && stays:
+		if r.have != nil && !stays {
+			d.showRebuild(r.name)
 		}
-		d.plan.Stages.Add(append(want.deleteSnapshots(), CreateSubscription{Subscription: *holding})...)
+		d.dropHolding(r)
+	case r.holding == nil, r.have != nil && r.have.predates(*r.holding):
+		d.showRebuild(r.name)
+		d.beginRebuild(r)
+	default:
+		d.showRebuild(r.name)
+		d.resumeRebuild(r)
 	}
-	first, carries := len(d.plan.Stages), old.Reads(want.Topic)
-	copying := holding.Labels[stageLabel] != stageCopied
-	if filter := want.FullFilter(); filter != "" && !SameFilter(filter, old.Filter) {
-		// A filter that the service refuses must be found out while the subscription stands.
-		d.plan.Stages.Add(TryFilter{Subscription{
-			Name: want.trialSubscription(), Topic: want.Topic, Filter: filter, Labels: Labels{OwnerLabel: Owner(want.Subscription)},
-			Settings: Settings{AckDeadline: 10, Retention: minRetention, TTL: Day},
-		}})
-	}
-	if copying && carries {
-		d.plan.Stages.Add(Snapshot{Name: want.backlogSnapshot(), Of: old})
-		d.plan.Stages.Add(Seek{Subscription: holding.Name, Snapshot: want.backlogSnapshot()})
-	}
-	// The snapshot for the way back is taken now: a backlog too old for it must stop us while the subscription stands.
-	d.plan.Stages.Add(CopyMembers{From: old.Name, To: holding.Name}, Snapshot{Name: want.holdingSnapshot(), Of: *holding})
-	if copying && carries {
-		d.plan.undoSince(first, want.clearUp()...)
-	}
-	return d.setStage(*holding, stageCopied)
 }
 
-// restore gives the subscription what the holding one kept, and then removes that.
-func (d *diff) restore(holding Subscription) {
-	want := d.Want
-	// Taking the snapshot again changes nothing, unless the first has expired or was never made.
-	d.plan.Stages.Add(CopyMembers{From: holding.Name, To: want.Subscription}, Snapshot{Name: want.holdingSnapshot(), Of: holding})
-	d.plan.Stages.Add(Seek{Subscription: want.Subscription, Snapshot: want.holdingSnapshot()})
-	d.setStage(holding, stageRestored)
-	d.plan.Stages = append(d.plan.Stages, want.clearUp()...)
-}
-
-func (d *diff) setStage(holding Subscription, stage string) *Subscription {
-	if holding.Labels[stageLabel] != stage {
-		holding.Labels = holding.Labels.with(stageLabel, stage)
-		d.plan.Stages.Add(relabel(holding.Name, holding.Labels))
+func (d *diff) showRebuild(name Ref) {
+	remark := "pull consumers get NOT_FOUND and need a restart"
+	if name == d.Want.ArchiveSubscription() {
+		remark = ""
 	}
-	return &holding
+	d.show(VerbRebuild, name, remark)
 }
 
-// clearUp deletes the holding subscription last: while it exists, the next plan knows that work is left.
-func (s Spec) clearUp() [][]Step {
-	return [][]Step{append(s.deleteSnapshots(), Delete{s.trialSubscription()}), {Delete{s.HoldingSubscription()}}}
+// dropHolding clears up a rebuild that is over or was called off. What else the subscription needs is for the next plan.
+func (d *diff) dropHolding(r rebuild) {
+	holding := *r.holding
+	*r.again = true
+	d.effects.add(VerbDelete, holding.Name.String(), "left by an unfinished rebuild")
+	if holding.spareCopyOf(r.have) {
+		r.drops.inTurn(Hold{Holding: holding, Stage: holding.stage()}, deleteCovered(holding, r.name))
+		return
+	}
+	if r.have == nil {
+		d.repairs.inTurn(CreateSubscription{Subscription: r.desired(holding), AwaitGrant: r.awaitGrant})
+	}
+	if r.have == nil || holding.stage() == stageCopied {
+		d.repairs.inTurn(CopyMembers{From: holding.Name, To: r.name, Sign: r.agent})
+	}
+	r.drops.inTurn(d.Want.proveEmpty(holding)...)
+	r.drops.inTurn(d.Want.deleteProved(holding))
 }
 
-func (s Spec) deleteSnapshots() []Step {
-	return []Step{Delete{s.backlogSnapshot()}, Delete{s.holdingSnapshot()}}
+// beginRebuild starts from a subscription that has all. A holding subscription that is there already is filled afresh.
+func (d *diff) beginRebuild(r rebuild) {
+	old := *r.have
+	fresh := d.successorOf(old, r.desired)
+	hold := Hold{Holding: d.newHolding(r, fresh), Stage: stageCopying, New: true}
+	if r.holding != nil {
+		hold = Hold{Holding: *r.holding, Stage: stageCopying}
+	}
+	holding := hold.Holding
+	mirror := MirrorMembers{From: old.Name, To: holding.Name}
+	remove := deleteCovered(old, holding.Name)
+
+	if old.Reads(r.topic) {
+		d.try(r, fresh)
+		d.checkMove(r.checks, old, fresh)
+		r.drops.inTurn(hold)
+		first := len(r.drops.Stages)
+		r.drops.inTurn(Carry{From: old, To: holding}, mirror)
+		r.drops.undoSince(first, deleteCovered(holding, old.Name))
+	} else {
+		// Messages cannot follow it from another topic. Those of the new topic are kept from now on, whatever is refused.
+		d.repairs.inTurn(hold)
+		r.checks.inTurn(d.Want.proveEmpty(old)...)
+		d.try(r, fresh)
+		r.drops.inTurn(TrySnapshot{Of: holding})
+		r.drops.inTurn(d.Want.glance(false, old)...)
+		r.drops.inTurn(mirror)
+		remove = d.Want.deleteProved(old)
+	}
+	if !old.Labels.OwnedBy(d.Want.Subscription) {
+		r.drops.inTurn(relabel(old.Name, old.Labels.with(OwnerLabel, Owner(d.Want.Subscription))))
+	}
+	r.drops.inTurn(Hold{Holding: holding, Stage: stageComplete}, remove)
+	d.recreate(r, holding, fresh)
 }
 
-func (s Spec) trialSubscription() Ref { return s.scratch(KindSubscription, "trial") }
-func (s Spec) backlogSnapshot() Ref   { return s.scratch(KindSnapshot, "backlog") }
-func (s Spec) holdingSnapshot() Ref   { return s.scratch(KindSnapshot, "holding") }
+// resumeRebuild starts from a holding subscription that has the only sure copy.
+func (d *diff) resumeRebuild(r rebuild) {
+	holding := *r.holding
+	fresh := r.desired(holding)
+	if r.have != nil {
+		fresh = d.successorOf(*r.have, r.desired)
+	}
+	backlog := holding
+	backlog.Filter = r.was.Filter
+	backlog.Retention = r.was.Retention
+	r.checks.inTurn(d.Want.proveSettings(backlog, fresh)...)
+	if r.have == nil {
+		d.recreate(r, holding, fresh)
+		return
+	}
+
+	have := *r.have
+	granted := holding.stage() == stageGranted
+	if r.fits() {
+		stage := stageCopied
+		if granted {
+			stage = stageGranted
+		}
+		r.drops.inTurn(Hold{Holding: holding, Stage: stage})
+		d.restore(r, holding, have, granted)
+		return
+	}
+	d.try(r, fresh)
+	r.drops.inTurn(TrySnapshot{Of: holding})
+	remove := deleteCovered(have, holding.Name)
+	if !have.Reads(r.topic) {
+		r.checks.inTurn(d.Want.proveEmpty(have)...)
+		remove = d.Want.deleteProved(have)
+	}
+	if granted {
+		r.drops.inTurn(MirrorMembers{From: have.Name, To: holding.Name})
+	}
+	r.drops.inTurn(Hold{Holding: holding, Stage: stageCopied}, remove)
+	d.recreate(r, holding, fresh)
+}
+
+// recreate makes the subscription again, once the old one is gone.
+func (d *diff) recreate(r rebuild, holding, fresh Subscription) {
+	r.drops.inTurn(Hold{Holding: holding, Stage: stageCopied}, CreateSubscription{Subscription: parked(fresh)})
+	r.desired = func(Subscription) Subscription { return fresh }
+	r.rewritePush = false
+	d.restore(r, holding, parked(fresh), false)
+}
+
+// restore gives the new subscription what the holding one kept, and then removes that.
+func (d *diff) restore(r rebuild, holding, have Subscription, granted bool) {
+	if !granted {
+		r.drops.inTurn(CopyMembers{From: holding.Name, To: r.name, Sign: r.agent}, Hold{Holding: holding, Stage: stageGranted})
+	}
+	r.drops.inTurn(r.grant...)
+	r.drops.inTurn(Carry{From: holding, To: have}, Hold{Holding: holding, Stage: stageRestored})
+	r.drops.inTurn(update(have, r.desired(have), r.rewritePush, r.awaitGrant)...)
+	r.drops.inTurn(deleteCovered(holding, r.name))
+}
+
+// parked is a new subscription that neither pushes nor exports yet, so that its backlog can be checked and comes once.
+func parked(sub Subscription) Subscription {
+	sub.AckDeadline = sub.EffectiveAckDeadline()
+	sub.Delivery = Delivery{}
+	return sub
+}
+
+// successorOf is the subscription that takes the place of old, with the labels and settings that are not ours.
+func (d *diff) successorOf(old Subscription, desired func(Subscription) Subscription) Subscription {
+	if old.Delivery.Other {
+		d.refuse("%s exports in a way that this provider does not model, so a new subscription could not keep that. "+
+			"Remove the export, apply, then set it again.", old.Name)
+	}
+	if old.Name == d.Want.DeadLetterSubscription || old.Name == d.Want.ArchiveSubscription() {
+		return desired(old)
+	}
+	if old.DeadLetter != nil && d.seen.DeadLetterSubscription.Refused != nil {
+		d.refuse("%s is not rebuilt, because the new one would get no dead-letter policy. %v", old.Name, d.Want.losesDeadLetters(d.seen))
+	}
+	old.DeadLetter = nil
+	return desired(old)
+}
+
+// checkMove adds what must be shown before the backlog of old moves to fresh.
+func (d *diff) checkMove(checks *Plan, old, fresh Subscription) {
+	checks.inTurn(d.Want.proveNoneAcknowledged(old)...)
+	old.RetainAcked = false
+	checks.inTurn(d.Want.proveSettings(old, fresh)...)
+}
+
+// try has the service judge the new subscription while the old one stands, as early as its topic is there.
+func (d *diff) try(r rebuild, fresh Subscription) {
+	trial := Trial{Subscription: fresh, AwaitGrant: r.awaitGrant}
+	if r.topic == d.Want.Topic && d.seen.Topic.Absent() {
+		r.drops.inTurn(trial)
+		return
+	}
+	if r.name == d.Want.Subscription && d.seen.DeadLetterTopic.Absent() {
+		trial.Subscription.DeadLetter = nil
+	}
+	r.checks.inTurn(trial)
+}
+
+// newHolding has no filter, so that it serves whichever filter the rebuild ends with.
+func (d *diff) newHolding(r rebuild, fresh Subscription) Subscription {
+	return Subscription{
+		Name:       HoldingOf(r.name),
+		Topic:      r.topic,
+		Labels:     fresh.Labels.Settled().with(stageLabel, stageCopying),
+		Unmodelled: fresh.Unmodelled,
+		Settings: Settings{
+			AckDeadline: 10,
+			Retention:   max(r.have.Retention, fresh.Retention, 7*Day),
+			TTL:         Never,
+			Ordering:    r.have.Ordering,
+		},
+	}
+}

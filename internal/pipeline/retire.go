@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,16 +11,25 @@ import (
 // Removal is the end of a pipeline.
 type Removal struct {
 	Spec Spec
-	// KeepTopic is set when a pipeline under a new name takes the source topic over.
-	KeepTopic bool
+	// Generation is the subscription_generation in the state.
+	Generation int64
 	// OwnersRetry is the retry policy that an unmanaged subscription had before we attached to it, if that is known.
 	OwnersRetry *Retry
 }
 
 // Destroy lists the steps that remove a pipeline and leave its neighbours working.
 func Destroy(r Removal, o Observed, n Neighbours) Plan {
-	retiring := retirement{parts: r.Spec.owned(o), seen: o, neighbours: n, keepTopic: r.KeepTopic, repointed: true}
-	return retiring.all(r.OwnersRetry)
+	retiring := retirement{parts: r.Spec.owned(o), seen: o, neighbours: n, whole: true, repointed: true, ownersRetry: r.OwnersRetry}
+	record := o.Handover.Value
+	if record == nil {
+		return retiring.destroy()
+	}
+	var plan Plan
+	if handover, err := ReadHandover(*record); err != nil || !handover.supersedes(r) {
+		plan = retiring.destroy()
+	}
+	plan.inTurn(Delete{record.Name})
+	return plan
 }
 
 // Rollback lists the steps that remove what a failed create made. For an unmanaged subscription, made includes it
@@ -29,7 +37,7 @@ func Destroy(r Removal, o Observed, n Neighbours) Plan {
 func Rollback(r Removal, made []Ref, before, o Observed, n Neighbours) Plan {
 	s := r.Spec
 	s.ForceDestroy = false
-	retiring := retirement{seen: o, neighbours: n, fresh: true, repointed: slices.Contains(made, s.Subscription)}
+	retiring := retirement{seen: o, neighbours: n, whole: true, repointed: slices.Contains(made, s.Subscription), ownersRetry: r.OwnersRetry}
 	retiring.parts = s.Restrict(func(ref Ref) bool {
 		labels, _ := o.Labels(ref)
 		return slices.Contains(made, ref) && labels.OwnedBy(s.Subscription)
@@ -40,16 +48,20 @@ func Rollback(r Removal, made []Ref, before, o Observed, n Neighbours) Plan {
 	if len(before.alerts()) > 0 {
 		retiring.seen.Alerts = Seen[[]AlertPolicy]{}
 	}
-	plan := retiring.all(r.OwnersRetry)
+	plan := retiring.destroy()
 	var stage []Step
 	for _, part := range s.Parts() {
 		was, _ := before.Labels(part)
 		if now, _ := o.Labels(part); was[OwnerLabel] == Free && now.OwnedBy(s.Subscription) {
-			stage = append(stage, relabel(part, now.with(OwnerLabel, Free)))
+			stage = append(stage, markFree(part, now))
 		}
 	}
 	plan.Stages.Add(stage...)
 	return plan
+}
+
+func markFree(part Ref, labels Labels) Step {
+	return relabel(part, labels.without(policyLabel).with(OwnerLabel, Free))
 }
 
 // retirement gives up the parts that a Spec manages: it deletes them, or marks them free if others depend on them.
@@ -57,110 +69,317 @@ type retirement struct {
 	parts      Spec
 	seen       Observed
 	neighbours Neighbours
-	keepTopic  bool
-	fresh      bool
-	repointed  bool  // our subscription will not forward to these parts any more
-	gone       []Ref // subscriptions that will not read these topics any more
-	holding    []Step
 
-	stay                          map[Ref]string // the parts that are left in place, each with the reason
-	guards, subscriptions, topics []Step
-	warnings                      []string
+	whole       bool  // the subscription and the alert go too
+	repointed   bool  // our subscription will not forward to these parts any more
+	gone        []Ref // subscriptions that will not use these topics any more
+	cover       Ref   // has all the messages of the subscription
+	ownersRetry *Retry
+	// mayDelete is false for a part that has to stay whoever uses it, with the reason.
+	mayDelete func(part Ref) (ok bool, why string)
+
+	// What decide has settled.
+	stay    map[Ref]string // the parts that are left in place, each with the reason
+	readers []Subscription // of the dead-letter topic, to be deleted
+	topics  []Topic        // to be deleted
+	blind   bool           // a look at the neighbours was refused
 }
 
-// all retires the whole pipeline, the subscription included.
-func (r *retirement) all(ownersRetry *Retry) Plan {
-	var plan Plan
-	s, source := r.parts, r.seen.Subscription.Value
-	var first []Step
-	if source != nil && s.Manage.Subscription {
-		r.guards = s.guard(*source, r.fresh)
-		first = append(first, Delete{source.Name})
-		r.gone = append(r.gone, source.Name)
+// retirement is that of the parts which the change leaves behind.
+func (c Change) retirement(former Former) *retirement {
+	r := &retirement{
+		parts:      c.Leaving().owned(former.Observed),
+		seen:       former.Observed,
+		neighbours: former.Neighbours,
+		whole:      c.Renames(),
+		repointed:  true,
+		gone:       []Ref{c.Want.Subscription, c.Want.HoldingSubscription()},
 	}
-	if holding := r.seen.holding(s); holding != nil && s.Manage.Subscription {
-		if !holding.spareCopyOf(source) {
-			r.guards = append(r.guards, s.guard(*holding, false)...)
+	if c.Handover != nil {
+		r.ownersRetry = c.Handover.OwnersRetry
+	}
+	r.mayDelete = func(part Ref) (bool, string) {
+		if c.Abandon {
+			return false, abandonedRemark
 		}
-		first = append(first, s.deleteSnapshots()...)
-		first = append(first, Delete{s.trialSubscription()})
-		r.gone = append(r.gone, s.trialSubscription(), holding.Name)
-		r.holding = []Step{Delete{holding.Name}}
+		return c.shows(VerbDelete, part), "the plan did not show its deletion"
 	}
-	for _, policy := range r.seen.alerts() {
-		first = append(first, DeleteAlert{policy})
-	}
-	r.decide()
+	return r
+}
 
-	// Dead letters can arrive until forwarding stops, so the check is made again after that.
-	forwarding := source != nil && r.repointed && (source.ForwardsTo(s.DeadLetterTopic) || source.ForwardsTo(Ref{}))
-	if forwarding && (!s.Manage.Subscription || len(r.guards) > 0) {
-		lifted, fields := *source, mask{FieldDeadLetter}
-		lifted.DeadLetter = nil
-		if !s.Manage.Subscription && ownersRetry != nil {
-			lifted.Retry = *ownersRetry
-			fields.add(FieldRetry, lifted.Retry == source.Retry)
-		}
-		plan.Stages.Add(UpdateSubscription{Subscription: lifted, Fields: fields})
-		plan.Stages.Add(r.guards...)
-		if reader := r.seen.DeadLetterSubscription.Value; reader != nil && reader.Reads(source.DeadLetter.Topic) && !r.fresh {
-			plan.undoSince(0, []Step{UpdateSubscription{Subscription: *source, Fields: fields}})
-		}
+// source is the managed subscription that goes, or nil.
+func (r *retirement) source() *Subscription {
+	if !r.whole || !r.parts.Manage.Subscription {
+		return nil
 	}
-	plan.Stages.Add(first...)
-	r.finish(&plan, len(r.guards) > 0)
-	plan.guardFirst(r.guards)
-	return plan
+	return r.seen.Subscription.Value
 }
 
 // decide sorts the topics and the dead-letter topic's subscriptions into those that go and those that stay.
 // What it has once left in place, it leaves: that was never checked for messages.
 func (r *retirement) decide() {
 	s := r.parts
-	stayed := r.stay
-	r.stay, r.subscriptions, r.topics, r.warnings = map[Ref]string{}, slices.Clone(r.holding), nil, nil
-	stays := func(name Ref, labels Labels, why string) bool {
-		if why = cmp.Or(stayed[name], why); why == "" {
-			return false
-		}
-		r.stay[name] = why
-		r.warnings = append(r.warnings, fmt.Sprintf("%s is left in place, because %s. It is marked free, for a later pipeline to take.", name, why))
-		if labels[OwnerLabel] != Free {
-			r.topics = append(r.topics, relabel(name, labels.with(OwnerLabel, Free)))
-		}
-		return true
+	r.stay = maps.Clone(r.stay)
+	if r.stay == nil {
+		r.stay = map[Ref]string{}
 	}
-	remove := func(sub Subscription) {
-		r.guards = append(r.guards, s.guard(sub, r.fresh)...)
-		r.subscriptions = append(r.subscriptions, Delete{sub.Name})
+	r.readers = nil
+	r.topics = nil
+	if r.whole && s.Manage.Subscription {
+		r.gone = append(r.gone, s.Subscription, s.HoldingSubscription())
 	}
-	if reader := r.seen.DeadLetterSubscription.Value; reader != nil && s.Manage.DeadLetterSubscription && !stays(reader.Name, reader.Labels, r.dependants(*reader)) {
-		remove(*reader)
+	if s.Manage.DeadLetterSubscription {
+		r.decideReader(s.DeadLetterSubscription, r.seen.DeadLetterSubscription.Value, r.dependants)
 	}
-	if archive := r.seen.Archive.Value; archive != nil && !s.Archive.IsZero() {
-		remove(*archive)
+	if !s.Archive.IsZero() {
+		r.decideReader(s.ArchiveSubscription(), r.seen.Archive.Value, func(Subscription) string { return "" })
 	}
 	for _, topic := range []*Topic{r.seen.Topic.Value, r.seen.DeadLetterTopic.Value} {
-		if topic == nil || !s.Manages(topic.Name) || stays(topic.Name, topic.Labels, r.users(topic.Name)) {
-			continue
-		}
-		r.topics = append(r.topics, Delete{topic.Name})
-		if refused := r.neighbours.Publishers.Refused; topic.Name == s.DeadLetterTopic && refused != nil && !errors.Is(refused, ErrUnsupported) {
-			r.warnings = append(r.warnings, fmt.Sprintf("%s was deleted with no check for other projects that dead-letter to it: %v", topic.Name, refused))
+		if topic != nil && s.Manages(topic.Name) && !r.stays(topic.Name, r.users(topic.Name)) {
+			r.topics = append(r.topics, *topic)
 		}
 	}
 }
 
-// finish adds the deletes. late is set if the steps before them take long enough for a neighbour to arrive.
-func (r *retirement) finish(plan *Plan, late bool) {
-	deletes := slices.ContainsFunc(slices.Concat(r.subscriptions, r.topics), func(step Step) bool { _, ok := step.(Delete); return ok })
-	if late && deletes {
-		plan.Stages.Add(Retire{Parts: r.parts, decided: *r})
-		return
+// decideReader treats a subscription of the dead-letter topic and its holding subscription as one.
+func (r *retirement) decideReader(name Ref, have *Subscription, dependants func(Subscription) string) {
+	var subs []Subscription
+	var why string
+	for _, sub := range []*Subscription{have, r.seen.holding(r.parts, name)} {
+		if sub != nil {
+			subs = append(subs, *sub)
+			why = cmp.Or(why, dependants(*sub))
+		}
 	}
-	plan.Stages.Add(r.subscriptions...)
-	plan.Stages.Add(r.topics...)
-	plan.Warnings = append(plan.Warnings, r.warnings...)
+	if len(subs) > 0 && !r.stays(subs[0].Name, why) {
+		r.readers = append(r.readers, subs...)
+	}
+}
+
+func (r *retirement) stays(part Ref, why string) bool {
+	why = cmp.Or(r.stay[part], why)
+	if why == "" && r.mayDelete != nil {
+		if ok, reason := r.mayDelete(part); !ok {
+			why = reason
+		}
+	}
+	if why != "" {
+		r.stay[part] = why
+	}
+	return why != ""
+}
+
+func (r *retirement) effects() Effects {
+	var effects Effects
+	if source := r.source(); source != nil && r.cover.IsZero() {
+		effects.add(VerbDelete, source.Name.String(), "")
+	} else if source != nil {
+		effects.add(VerbDelete, source.Name.String(), "its messages and IAM members move to "+r.cover.ID+", and so must its consumers")
+	}
+	if source := r.seen.Subscription.Value; r.detaches() {
+		effects.add(VerbRelease, source.Name.String(), "its dead-letter policy is removed")
+	}
+	for _, sub := range r.readers {
+		effects.add(VerbDelete, sub.Name.String(), "")
+	}
+	for _, topic := range r.topics {
+		remark := ""
+		if r.mustProve(topic) {
+			remark = "unless it still retains messages"
+		}
+		effects.add(VerbDelete, topic.Name.String(), remark)
+	}
+	for _, policy := range r.alerts() {
+		effects.add(VerbDelete, policy.Name, "")
+	}
+	for _, part := range slices.SortedFunc(maps.Keys(r.stay), CompareRefs) {
+		remark := "others may use it"
+		if r.stay[part] == abandonedRemark {
+			remark = abandonedRemark
+		}
+		effects.add(VerbLeave, part.String(), remark)
+	}
+	return effects
+}
+
+func (r *retirement) alerts() []AlertPolicy {
+	if !r.whole {
+		return nil
+	}
+	return r.seen.alerts()
+}
+
+func (r *retirement) mustProve(topic Topic) bool { return topic.Retention > 0 && !r.parts.ForceDestroy }
+
+// destroy proves everything before it deletes anything.
+func (r *retirement) destroy() Plan {
+	r.decide()
+	var plan Plan
+	doomed := append(r.sources(), r.readers...)
+	plan.Stages.Add(r.parts.glance(true, doomed...)...)
+	plan.inTurn(r.sourceProofs()...)
+	if r.detaches() {
+		plan.Checks = len(plan.Stages)
+		plan.then(r.detachAndProve())
+	} else {
+		plan.inTurn(r.readerProofs()...)
+		plan.Stages.Add(r.parts.glance(false, doomed...)...)
+		plan.Checks = len(plan.Stages)
+	}
+	plan.inTurn(r.sourceDeletes()...)
+	plan.then(r.finish(len(r.sourceProofs())+len(r.readerProofs()) > 0))
+	return plan
+}
+
+// endSource stops the subscription that a rename leaves behind. The change's own checks include sourceProofs.
+func (r *retirement) endSource() Plan {
+	var plan Plan
+	if r.cover.IsZero() {
+		plan.Stages.Add(r.parts.glance(false, r.sources()...)...)
+	}
+	plan.inTurn(r.sourceDeletes()...)
+	if r.detaches() {
+		detach, _ := r.detach()
+		plan.inTurn(detach)
+	}
+	return plan
+}
+
+// endRest gives up the other parts that a change leaves behind.
+func (r *retirement) endRest() Plan {
+	var plan Plan
+	plan.inTurn(r.readerProofs()...)
+	plan.then(r.finish(true))
+	return plan
+}
+
+// sources lists the subscription that goes, and its holding subscription unless that is a spare copy.
+func (r *retirement) sources() []Subscription {
+	var subs []Subscription
+	if source := r.source(); source != nil {
+		subs = append(subs, *source)
+	}
+	if holding := r.sourceHolding(); holding != nil && !holding.spareCopyOf(r.source()) {
+		subs = append(subs, *holding)
+	}
+	return subs
+}
+
+func (r *retirement) sourceHolding() *Subscription {
+	if !r.whole || !r.parts.Manage.Subscription {
+		return nil
+	}
+	return r.seen.holding(r.parts, r.parts.Subscription)
+}
+
+func (r *retirement) covers(sub Subscription) bool {
+	return !r.cover.IsZero() && sub.Name == r.parts.Subscription
+}
+
+func (r *retirement) sourceProofs() []Step {
+	var proofs []Step
+	for _, sub := range r.sources() {
+		if !r.covers(sub) {
+			proofs = append(proofs, r.parts.proveEmpty(sub)...)
+		}
+	}
+	return proofs
+}
+
+func (r *retirement) sourceDeletes() []Step {
+	var deletes []Step
+	if holding := r.sourceHolding(); holding != nil && holding.spareCopyOf(r.source()) {
+		deletes = append(deletes, deleteCovered(*holding, r.parts.Subscription))
+	}
+	for _, sub := range r.sources() {
+		if r.covers(sub) {
+			deletes = append(deletes, deleteCovered(sub, r.cover))
+		} else {
+			deletes = append(deletes, r.parts.deleteProved(sub))
+		}
+	}
+	return deletes
+}
+
+func (r *retirement) readerProofs() []Step {
+	var proofs []Step
+	for _, sub := range r.readers {
+		proofs = append(proofs, r.parts.proveEmpty(sub)...)
+	}
+	return proofs
+}
+
+// detaches reports whether an unmanaged subscription stays, and has to lose the policy that we gave it.
+func (r *retirement) detaches() bool {
+	source := r.seen.Subscription.Value
+	if !r.whole || !r.repointed || source == nil || r.parts.Manage.Subscription {
+		return false
+	}
+	return source.ForwardsTo(r.parts.DeadLetterTopic) || source.ForwardsTo(Ref{})
+}
+
+// detach gives the step that does so, and the one that takes it back.
+func (r *retirement) detach() (detach, undo Step) {
+	source := *r.seen.Subscription.Value
+	detached := source
+	detached.DeadLetter = nil
+	fields := mask{FieldDeadLetter}
+	if r.ownersRetry != nil {
+		detached.Retry = *r.ownersRetry
+		fields.add(FieldRetry, detached.Retry == source.Retry)
+	}
+	return UpdateSubscription{Subscription: detached, Fields: fields}, UpdateSubscription{Subscription: source, Fields: fields}
+}
+
+// detachAndProve stops an unmanaged subscription's forwarding before the proofs, and restores it if they refuse.
+func (r *retirement) detachAndProve() Plan {
+	var plan Plan
+	detach, undo := r.detach()
+	plan.inTurn(detach)
+	plan.inTurn(r.readerProofs()...)
+	if reader := r.seen.DeadLetterSubscription.Value; reader != nil && reader.Reads(r.parts.DeadLetterTopic) {
+		plan.undoSince(1, undo)
+	}
+	return plan
+}
+
+// finish deletes what was decided. late is set if the steps before it take long enough for a neighbour to arrive.
+func (r *retirement) finish(late bool) Plan {
+	var plan Plan
+	proves := slices.ContainsFunc(r.topics, r.mustProve)
+	if deletes := len(r.readers)+len(r.topics) > 0; deletes && (late || proves) {
+		plan.Stages.Add(r.parts.glance(false, r.readers...)...)
+		plan.inTurn(Retire{Parts: r.parts, decided: *r})
+		return plan
+	}
+	return r.deletes()
+}
+
+func (r *retirement) deletes() Plan {
+	var plan Plan
+	var first, last []Step
+	for _, sub := range r.readers {
+		first = append(first, r.parts.deleteProved(sub))
+	}
+	for _, policy := range r.alerts() {
+		last = append(last, DeleteAlert{policy})
+	}
+	for _, topic := range r.topics {
+		for _, leftover := range r.scratchOf(topic.Name) {
+			first = append(first, Delete{leftover})
+		}
+		last = append(last, Delete{topic.Name})
+	}
+	for _, part := range slices.SortedFunc(maps.Keys(r.stay), CompareRefs) {
+		plan.Warnings = append(plan.Warnings,
+			fmt.Sprintf("%s is left in place, because %s. It is marked free, for a later pipeline to take.", part, r.stay[part]))
+		if labels, exists := r.seen.Labels(part); exists && labels[OwnerLabel] != Free && r.parts.Manages(part) {
+			last = append(last, markFree(part, labels))
+		}
+	}
+	plan.Stages.Add(first...)
+	plan.Stages.Add(last...)
+	return plan
 }
 
 // Retire gives up parts after a last look at who else uses them.
@@ -169,21 +388,38 @@ type Retire struct {
 	decided retirement
 }
 
-// Given lists the steps, now that these are the neighbours.
-func (s Retire) Given(now Neighbours) (plan Plan) {
-	r := s.decided
-	now.Subscribers = maps.Clone(now.Subscribers)
-	for topic, listed := range now.Subscribers {
-		if listed.Absent() { // deleted meanwhile
-			now.Subscribers[topic] = r.neighbours.Subscribers[topic]
+// Proofs lists what must be shown of the topics that retain messages. A topic whose proof fails stays.
+func (s Retire) Proofs() []Proof {
+	var proofs []Proof
+	for _, topic := range s.decided.topics {
+		if s.decided.mustProve(topic) {
+			proofs = append(proofs, Proof{Store: Retained, Topic: topic})
 		}
 	}
-	r.neighbours, r.guards = now, nil
+	return proofs
+}
+
+// Revived reports whether the subscription that was deleted a moment ago is there again.
+func (s Retire) Revived(o Observed) bool {
+	deleted := s.decided.whole && s.Parts.Manage.Subscription
+	return deleted && (o.Subscription.Value != nil || o.Holding.Value != nil)
+}
+
+// Given lists the steps, now that these are the parts and their neighbours, and that these topics retain messages.
+func (s Retire) Given(o Observed, now Neighbours, retaining []Ref) Plan {
+	r := s.decided
+	r.parts = r.parts.owned(o)
+	r.seen = o
+	r.seen.Alerts = s.decided.seen.Alerts
+	r.neighbours = now
+	r.stay = maps.Clone(r.stay)
+	for _, topic := range retaining {
+		r.stay[topic] = "it may still retain messages"
+	}
 	r.decide()
-	r.finish(&plan, false)
-	return plan
+	return r.deletes()
 }
 
 func (s Retire) String() string {
-	return "look for new users, then " + strings.ReplaceAll(s.Given(s.decided.neighbours).Stages.String(), "\n", ", then ")
+	return "look for new users, then " + strings.ReplaceAll(s.decided.deletes().Stages.String(), "\n", ", then ")
 }

@@ -14,8 +14,10 @@ const (
 )
 
 // Retry bounds the wait before a redelivery. The zero Retry is no policy: redelivery at once.
+// Its JSON is a stored format.
 type Retry struct {
-	Minimum, Maximum time.Duration
+	Minimum time.Duration `json:"minimum_ns"`
+	Maximum time.Duration `json:"maximum_ns"`
 }
 
 // Window is the summed waits between attempts. Google publishes no multiplier, so it is a range.

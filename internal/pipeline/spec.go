@@ -37,6 +37,8 @@ type Spec struct {
 
 	AllowRecreate bool
 	ForceDestroy  bool
+	// DeletionPolicy is the resource's own, without the provider's.
+	DeletionPolicy DeletionPolicy
 }
 
 // Manage says which parts a pipeline owns. The others must exist, and only ever get a grant.
@@ -85,15 +87,6 @@ func (s Spec) Window() Window { return s.Retry.Window(s.MaxAttempts) }
 // ArchiveSubscription names the subscription that exports dead letters.
 func (s Spec) ArchiveSubscription() Ref {
 	return Ref{Kind: KindSubscription, Project: s.Subscription.Project, ID: s.Subscription.ID + "-dlq-archive"}
-}
-
-// HoldingSubscription names the subscription that keeps messages, members and settings during a rebuild.
-func (s Spec) HoldingSubscription() Ref { return s.scratch(KindSubscription, "holding") }
-
-// scratch names an object that lives for one rebuild. The name is valid whatever the subscription's length.
-func (s Spec) scratch(kind Kind, role string) Ref {
-	id := s.Subscription.ID[:min(len(s.Subscription.ID), 200)] + "-" + role + "-" + Owner(s.Subscription)[:8]
-	return Ref{Kind: kind, Project: s.Subscription.Project, ID: id}
 }
 
 // Names reports whether the pipeline has the object in any role.

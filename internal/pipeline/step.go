@@ -3,45 +3,13 @@ package pipeline
 import (
 	"fmt"
 	"strings"
-
-	"github.com/deadletter/terraform-provider-deadletter/internal/steps"
 )
 
 // Step is one action, as plain data. Each is safe to repeat.
 type Step interface{ fmt.Stringer }
 
-// Plan is the way from what was observed to what is wanted.
-type Plan struct {
-	Stages steps.Stages[Step]
-	Undo   []Undo
-	// Warnings name what is left in place, and why.
-	Warnings []string
-}
-
-// Undo takes back a half-made change when one of the stages First to Last fails.
-type Undo struct {
-	First, Last int
-	Stages      steps.Stages[Step]
-}
-
-// guardFirst puts the checks for waiting messages ahead of the first write.
-func (p *Plan) guardFirst(guards []Step) {
-	if len(guards) == 0 {
-		return
-	}
-	p.Stages = append(steps.Stages[Step]{guards}, p.Stages...)
-	for i := range p.Undo {
-		p.Undo[i].First++
-		p.Undo[i].Last++
-	}
-}
-
-// undoSince arranges for undo to run if a stage from first to the latest fails.
-func (p *Plan) undoSince(first int, undo ...[]Step) {
-	p.Undo = append(p.Undo, Undo{First: first, Last: len(p.Stages) - 1, Stages: undo})
-}
-
-// The steps. A create succeeds if the object is there already and carries the same owner; a delete, if it is gone.
+// The steps, beside Proof and Retire. A create succeeds if the object is there already and carries the same owner;
+// a delete, if it is gone.
 type (
 	// CreateTopic makes a topic.
 	CreateTopic struct{ Topic Topic }
@@ -62,32 +30,51 @@ type (
 		Fields       []Field
 		AwaitGrant   bool
 	}
-	// Delete removes a topic, a subscription or a snapshot.
+	// Delete removes a topic, or a scratch subscription or snapshot.
 	Delete struct{ Name Ref }
-	// Guard refuses to go on while messages wait in a subscription.
-	Guard struct {
-		Subscription Subscription
-		// DeadLetters is set for the subscription that replay and purge work on.
-		DeadLetters bool
-		// Fresh is set for a subscription made by this very call, of which no metric exists yet.
-		Fresh bool
+	// DeleteSubscription is the one way in which a subscription that may hold messages is removed. It looks again
+	// first, and needs the Proof to have run, or a Cover.
+	DeleteSubscription struct {
+		Proof Proof
+		// Cover is a subscription that has all of its messages.
+		Cover Ref
+		// Unchecked is set under force_destroy, and where nothing can wait.
+		Unchecked bool
 	}
+	// Glance pulls from a subscription, and refuses if a message comes. Brief does not wait for one.
+	Glance struct {
+		At    Proof
+		Brief bool
+	}
+	// Trial makes a subscription with these settings under a scratch name, to learn whether the service takes them.
+	Trial struct {
+		Subscription Subscription
+		AwaitGrant   bool
+	}
+	// TrySnapshot refuses if a subscription's backlog is too old to be carried.
+	TrySnapshot struct{ Of Subscription }
+	// Hold makes a holding subscription, or records in its label how far the rebuild has come.
+	// It also claims it for this run: a run that finds another's claim there stops.
+	Hold struct {
+		Holding Subscription
+		Stage   string
+		New     bool
+	}
+	// Carry gives one subscription the backlog of another, by snapshot and seek, and checks that it has arrived.
+	Carry struct{ From, To Subscription }
 	// AddMembers adds to an object's IAM policy and keeps the rest of it.
 	AddMembers struct {
 		On       Ref
 		Bindings Policy
 	}
 	// CopyMembers adds one subscription's IAM members to another.
-	CopyMembers struct{ From, To Ref }
-	// TryFilter makes a subscription and removes it, to learn whether the service takes its filter.
-	TryFilter struct{ Subscription Subscription }
-	// Snapshot keeps a subscription's backlog, and all that is published to its topic from then on.
-	Snapshot struct {
-		Name Ref
-		Of   Subscription
+	CopyMembers struct {
+		From, To Ref
+		// Sign is a binding that only this copy would have brought. If both have it, the copy was made already.
+		Sign Policy
 	}
-	// Seek gives a subscription the messages of a snapshot, and waits until that has settled.
-	Seek struct{ Subscription, Snapshot Ref }
+	// MirrorMembers gives a subscription that is not in service yet exactly the IAM members of another.
+	MirrorMembers struct{ From, To Ref }
 	// PutAlert makes an alert policy or, if it has a name, replaces it.
 	PutAlert struct{ Policy AlertPolicy }
 	// DeleteAlert removes an alert policy.
@@ -99,17 +86,32 @@ func (s CreateSubscription) String() string { return "create " + s.Subscription.
 func (s UpdateTopic) String() string        { return describeUpdate(s.Topic.Name, s.Fields) }
 func (s UpdateSubscription) String() string { return describeUpdate(s.Subscription.Name, s.Fields) }
 func (s Delete) String() string             { return "delete " + s.Name.String() }
-func (s Guard) String() string              { return fmt.Sprintf("check that %s is empty", s.Subscription.Name) }
+func (s DeleteSubscription) String() string { return "delete " + s.Proof.Object().String() }
+func (s Glance) String() string             { return "pull from " + s.At.Object().String() }
+func (s Trial) String() string              { return "try the settings of " + s.Subscription.Name.String() }
+func (s TrySnapshot) String() string        { return "try a snapshot of " + s.Of.Name.String() }
+func (s DeleteAlert) String() string        { return "delete " + s.Policy.Name }
+
+func (s Hold) String() string {
+	if s.New {
+		return "create " + s.Holding.Name.String()
+	}
+	return fmt.Sprintf("mark %s as %s", s.Holding.Name, s.Stage)
+}
+
+func (s Carry) String() string {
+	return fmt.Sprintf("copy messages from %s to %s", s.From.Name, s.To.Name)
+}
+
 func (s CopyMembers) String() string {
 	return fmt.Sprintf("copy IAM members from %s to %s", s.From, s.To)
 }
-func (s TryFilter) String() string { return "try the new filter on " + s.Subscription.Name.String() }
-func (s Snapshot) String() string  { return fmt.Sprintf("snapshot %s as %s", s.Of.Name, s.Name) }
-func (s Seek) String() string      { return fmt.Sprintf("seek %s to %s", s.Subscription, s.Snapshot) }
+
+func (s MirrorMembers) String() string { return CopyMembers{From: s.From, To: s.To}.String() }
+
 func (s PutAlert) String() string {
 	return fmt.Sprintf("write the alert policy %q", s.Policy.DisplayName)
 }
-func (s DeleteAlert) String() string { return "delete " + s.Policy.Name }
 
 func (s AddMembers) String() string {
 	roles := make([]string, len(s.Bindings))
@@ -125,16 +127,6 @@ func describeUpdate(name Ref, fields []Field) string {
 		names[i] = string(field)
 	}
 	return fmt.Sprintf("update %s of %s", strings.Join(names, ", "), name)
-}
-
-// liftPolicy stops forwarding. Failing messages are retried until the policy is back.
-func liftPolicy(source Subscription) Step {
-	source.DeadLetter = nil
-	return restorePolicy(source)
-}
-
-func restorePolicy(source Subscription) Step {
-	return UpdateSubscription{Subscription: source, Fields: []Field{FieldDeadLetter}}
 }
 
 func relabel(name Ref, labels Labels) Step {

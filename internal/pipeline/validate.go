@@ -72,6 +72,8 @@ func (s Spec) Validate(emulator bool) []Problem {
 	for _, detail := range s.Labels.Check() {
 		p.unless(false, "labels", "%s", detail)
 	}
+	p.unless(!s.DeletionPolicy.Protects() || len(s.Labels) != maxLabels, "labels deletion_policy",
+		"There are %d labels, and deletion_policy needs room for one more. Remove one.", maxLabels)
 	p.topics(s.TopicSettings)
 	p.alert(s)
 	return p
@@ -165,7 +167,7 @@ func (l Labels) Check() []string {
 	}
 	for _, key := range slices.Sorted(maps.Keys(l)) {
 		switch {
-		case key == OwnerLabel || key == creatingLabel || key == stageLabel:
+		case key == OwnerLabel || key == creatingLabel || key == stageLabel || key == policyLabel:
 			details = append(details, fmt.Sprintf("The key %q is set by the provider. Remove it.", key))
 		case !labelKey.MatchString(key) || utf8.RuneCountInString(key) > maxLabelRunes:
 			details = append(details, fmt.Sprintf("The key %.80q must be 1 to 63 lower-case letters, digits, _ and -, with a letter first.", key))

@@ -23,9 +23,13 @@ type configuration struct {
 	defaultLabels pipeline.Labels
 	alicloud      *alicloud.Client // nil while its settings are unknown
 
+	deletionPolicy pipeline.DeletionPolicy
+	forceDestroy   bool
+	notes          notes
+
 	// A provider argument can be unknown at plan time. While connectionUnknown is set no call may be made:
 	// it could go to another server, or under another identity, than the apply's.
-	projectUnknown, labelsUnknown, connectionUnknown bool
+	projectUnknown, labelsUnknown, connectionUnknown, deletionUnknown bool
 
 	// refreshed has the ids that this command has read. Terraform reads while it plans and not while it applies.
 	refreshed sync.Map
@@ -51,6 +55,9 @@ func newConfiguration(m providerModel, version string, diags *diag.Diagnostics) 
 			m.UniverseDomain, m.PubSubEndpoint, m.EmulatorHost,
 		}, func(v attr.Value) bool { return !known(v) }),
 	}
+	c.forceDestroy = m.ForceDestroy.ValueBool()
+	c.deletionUnknown = m.ForceDestroy.IsUnknown() || m.DeletionPolicy.IsUnknown()
+	parsedIfSet(&arguments{diags: diags}, "deletion_policy", m.DeletionPolicy, &c.deletionPolicy, pipeline.ParseDeletionPolicy)
 	for _, detail := range c.defaultLabels.Check() {
 		diags.AddAttributeError(path.Root("default_labels"), "Invalid default_labels", detail)
 	}

@@ -52,6 +52,6 @@ func addFindings(diags *diag.Diagnostics, object string, findings []finding.Find
 // addWarnings reports what was skipped or left in place.
 func addWarnings(diags *diag.Diagnostics, object string, warnings []string) {
 	if len(warnings) > 0 {
-		diags.AddWarning("Left undone for "+object, strings.Join(warnings, "\n\n"))
+		diags.AddWarning("Some objects were kept or skipped for "+object, strings.Join(warnings, "\n\n"))
 	}
 }

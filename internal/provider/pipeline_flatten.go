@@ -63,12 +63,13 @@ func flatten(s pipeline.Spec) pipelineModel {
 		ManageSubscription: types.BoolValue(s.Manage.Subscription), ManageIAM: types.BoolValue(s.Manage.IAM),
 		ManageDeadLetterTopic: types.BoolValue(s.Manage.DeadLetterTopic), ManageDeadLetterSubscription: types.BoolValue(s.Manage.DeadLetterSubscription),
 		AllowRecreate: types.BoolValue(s.AllowRecreate), ForceDestroy: types.BoolValue(s.ForceDestroy),
-		Timeouts: timeouts.Value{Object: types.ObjectNull(timeoutsType.AttrTypes)},
+		DeletionPolicy: optionalString(string(s.DeletionPolicy)),
+		Timeouts:       timeouts.Value{Object: types.ObjectNull(timeoutsType.AttrTypes)},
 
 		ID: types.StringValue(s.Subscription.String()), TopicID: optionalString(s.Topic.String()),
 		DeadLetterTopicID: types.StringValue(s.DeadLetterTopic.String()), DeadLetterSubscriptionID: types.StringValue(s.DeadLetterSubscription.String()),
 		ServiceAgent: optionalString(s.Agent()), RetryWindow: retryWindowValue(s.Window().Min, s.Window().Max),
-		EffectiveLabels: stringMap(s.Labels), Generation: types.Int64Value(1), Drift: stringList(nil),
+		EffectiveLabels: stringMap(s.Labels), Generation: types.Int64Value(1), Drift: stringList(nil), Effects: stringList(nil),
 	}
 	if !s.Topic.IsZero() || !s.Manage.Subscription { // for an imported orphan it is decided once the topic is given
 		m.ManageTopic = types.BoolValue(s.Manage.Topic)

@@ -56,7 +56,8 @@ func (r *pipelineResource) ImportState(ctx context.Context, req resource.ImportS
 // not existed since. Only such a name may follow dead_letter_topic: any other is known to consumers.
 const proposedReaderKey privateKey[bool] = "proposed_reader"
 
-// discovered is false for a state that an import or a move has begun: it has the id, perhaps labels, and no chain.
+// discovered is false for a state that an import or a move has begun: it has the id, perhaps labels and a
+// deletion policy, and no chain.
 func discovered(state pipelineModel) bool { return !state.DeadLetterTopicID.IsNull() }
 
 // stateSpec is the pipeline that a state stands for.
@@ -78,6 +79,9 @@ func (r *pipelineResource) stateSpec(ctx context.Context, state pipelineModel, d
 	if err != nil {
 		addFailure(ctx, diags, "import", name.ID, err)
 		return spec, false
+	}
+	if moved, err := pipeline.ParseDeletionPolicy(state.DeletionPolicy.ValueString()); err == nil {
+		spec.DeletionPolicy = moved
 	}
 	// Of the labels that are there, only those which a configuration names are ours to keep.
 	spec.Labels = maps.Clone(r.defaultLabels)

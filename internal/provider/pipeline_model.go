@@ -48,6 +48,7 @@ type pipelineModel struct {
 	ManageIAM                    types.Bool     `tfsdk:"manage_iam"`
 	AllowRecreate                types.Bool     `tfsdk:"allow_subscription_recreate"`
 	ForceDestroy                 types.Bool     `tfsdk:"force_destroy"`
+	DeletionPolicy               types.String   `tfsdk:"deletion_policy"`
 	Timeouts                     timeouts.Value `tfsdk:"timeouts"`
 
 	ID                       types.String `tfsdk:"id"`
@@ -59,6 +60,7 @@ type pipelineModel struct {
 	EffectiveLabels          types.Map    `tfsdk:"effective_labels"`
 	Generation               types.Int64  `tfsdk:"subscription_generation"`
 	Drift                    types.List   `tfsdk:"drift"`
+	Effects                  types.List   `tfsdk:"effects"`
 }
 
 type pipelineIdentity struct {

@@ -29,8 +29,9 @@ func moveFromGoogle(ctx context.Context, req resource.MoveStateRequest, resp *re
 		return
 	}
 	var source struct {
-		ID     string            `json:"id"`
-		Labels map[string]string `json:"labels"`
+		ID             string            `json:"id"`
+		Labels         map[string]string `json:"labels"`
+		DeletionPolicy string            `json:"deletion_policy"`
 	}
 	err := json.Unmarshal(req.SourceRawState.JSON, &source)
 	name := pipeline.SplitPath(source.ID)
@@ -48,6 +49,7 @@ func moveFromGoogle(ctx context.Context, req resource.MoveStateRequest, resp *re
 	if len(source.Labels) > 0 {
 		diags.Append(resp.TargetState.SetAttribute(ctx, path.Root("labels"), source.Labels)...)
 	}
+	diags.Append(resp.TargetState.SetAttribute(ctx, path.Root("deletion_policy"), optionalString(source.DeletionPolicy))...)
 	if resp.TargetIdentity != nil {
 		diags.Append(resp.TargetIdentity.Set(ctx, identityOf(name))...)
 	}

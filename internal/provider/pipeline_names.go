@@ -135,12 +135,24 @@ func (x *expansion) ownership(m pipelineModel) {
 	}
 	x.flag("allow_subscription_recreate", m.AllowRecreate, &x.spec.AllowRecreate)
 	x.flag("force_destroy", m.ForceDestroy, &x.spec.ForceDestroy)
+	x.deletionPolicy(m.DeletionPolicy)
 	parsedIfSet(&x.arguments, "project_number", m.ProjectNumber, &x.spec.ProjectNumber, func(text string) (string, error) {
 		if text = strings.TrimSpace(text); !pipeline.IsProjectNumber(text) {
 			return "", fmt.Errorf("%q is not a project's number, which is all digits", text)
 		}
 		return text, nil
 	})
+}
+
+// deletionPolicy keeps the state's when the argument is omitted, unless the provider has one to follow.
+func (x *expansion) deletionPolicy(v types.String) {
+	if x.prior != nil && x.prior.DeletionPolicy != "" && x.provider.deletionPolicy == "" {
+		x.spec.DeletionPolicy = x.prior.DeletionPolicy
+		if v.IsNull() && x.provider.deletionUnknown {
+			x.unknown = append(x.unknown, "deletion_policy")
+		}
+	}
+	parsedIfSet(&x.arguments, "deletion_policy", v, &x.spec.DeletionPolicy, pipeline.ParseDeletionPolicy)
 }
 
 func (x *expansion) names(ctx context.Context, m pipelineModel) {

@@ -10,56 +10,92 @@ import (
 	"github.com/deadletter/terraform-provider-deadletter/internal/pipeline"
 )
 
-// handover is what the plan of an existing pipeline tells the two halves of a replacement, should there be one:
-// Delete sees no configuration, and the plan of the new pipeline sees no state.
-type handover struct {
-	ForceDestroy bool     `json:"force_destroy"`
-	KeepTopic    bool     `json:"keep_topic"`
-	Managed      []string `json:"managed"`
-}
-
-const handoverKey privateKey[handover] = "handover"
-
 // ModifyPlan builds the whole plan from the configuration and the state. It runs again at apply, with every value known.
 func (r *pipelineResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
-	if req.Config.Raw.IsNull() { // a destroy
-		handoverKey.set(ctx, resp.Private, nil, diags)
+	if r.configuration == nil {
 		return
 	}
-	config := decode[pipelineModel](ctx, req.Config.Get, diags)
-	if diags.HasError() || r.configuration == nil {
+	if req.Config.Raw.IsNull() {
+		r.planDestroy(ctx, req, resp)
 		return
 	}
-	// ignore_changes can put the state's computed values here.
-	config.ID, config.TopicID, config.DeadLetterTopicID, config.DeadLetterSubscriptionID = types.String{}, types.String{}, types.String{}, types.String{}
-	config.ServiceAgent, config.Generation, config.Drift = types.String{}, types.Int64{}, types.ListNull(types.StringType)
-	config.RetryWindow, config.EffectiveLabels = types.ObjectNull(retryWindowTypes()), types.MapNull(types.StringType)
-
+	config := withoutComputed(decode[pipelineModel](ctx, req.Config.Get, diags))
+	if diags.HasError() {
+		return
+	}
 	var plan pipelineModel
 	if req.State.Raw.IsNull() {
-		x := expand(ctx, r.configuration, config, nil, diags)
-		plan = x.plan(config, nil)
-		if from := handoverKey.get(ctx, req.Private, diags); from != nil && !diags.HasError() {
-			r.checkSuccessor(ctx, x, *from)
-		}
+		plan = r.planNew(ctx, config, resp)
 	} else {
-		state := decode[pipelineModel](ctx, req.State.Get, diags)
-		if diags.HasError() {
-			return
-		}
-		plan = r.planChange(ctx, config, state, resp)
+		plan = r.planChange(ctx, config, req, resp)
 	}
 	if !diags.HasError() {
 		setPlan(ctx, req.Config, plan, diags)
 	}
 }
 
+// withoutComputed clears the state's computed values, which ignore_changes can put in a configuration.
+func withoutComputed(config pipelineModel) pipelineModel {
+	config.ID = types.StringNull()
+	config.TopicID = types.StringNull()
+	config.DeadLetterTopicID = types.StringNull()
+	config.DeadLetterSubscriptionID = types.StringNull()
+	config.ServiceAgent = types.StringNull()
+	config.Generation = types.Int64Null()
+	config.Drift = types.ListNull(types.StringType)
+	config.Effects = types.ListNull(types.StringType)
+	config.RetryWindow = types.ObjectNull(retryWindowTypes())
+	config.EffectiveLabels = types.MapNull(types.StringType)
+	return config
+}
+
+// planDestroy refuses now what Delete is known to, since Terraform destroys the pipeline's dependents before that.
+func (r *pipelineResource) planDestroy(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	diags := &resp.Diagnostics
+	replacementKey.set(ctx, resp.Private, nil, diags)
+	state := decode[pipelineModel](ctx, req.State.Get, diags)
+	if diags.HasError() || r.connectionUnknown || r.deletionUnknown {
+		return
+	}
+	spec, ok := r.stateSpec(ctx, state, diags)
+	name := spec.Subscription
+	if !ok || r.refusePrevented(spec.DeletionPolicy, "destroy", name.ID, diags) || r.policyFor(spec.DeletionPolicy) == pipeline.PolicyAbandon {
+		return
+	}
+	r.notes.forget(name)
+	if _, succeeded := r.notes.assumed.Load(name); succeeded {
+		diags.AddError("Cannot destroy "+name.ID, "This plan also creates its successor under another address. Add a moved block from the old address to the new one.")
+		return
+	}
+	if err := r.engine.CheckDestroy(ctx, pipeline.Removal{Spec: r.inForce(spec), Generation: generationOf(state)}); err != nil {
+		addFailure(ctx, diags, "destroy", name.ID, err)
+	}
+}
+
+// planNew plans a create, which may be the second half of a replacement.
+func (r *pipelineResource) planNew(ctx context.Context, config pipelineModel, resp *resource.ModifyPlanResponse) pipelineModel {
+	x := expand(ctx, r.configuration, config, nil, &resp.Diagnostics)
+	plan := x.plan(config, nil)
+	r.checkProjectNumber(ctx, x, config)
+	from := replacementKey.get(ctx, resp.Private, x.diags)
+	switch {
+	case x.diags.HasError():
+	case from != nil:
+		r.planSuccessor(ctx, x, *from, &plan, resp)
+	default:
+		r.planCreate(ctx, x, &plan)
+	}
+	return plan
+}
+
 // plan checks the expanded configuration and fills in its defaults and computed values.
 func (x *expansion) plan(config pipelineModel, state *pipelineModel) pipelineModel {
 	x.validate(x.provider.client.Emulated() || x.provider.connectionUnknown)
 	refuseIdleArguments(x.spec.Manage, config, state, x.diags)
-	x.caution(pipeline.Change{Prior: x.prior, Want: x.spec}.Cautions())
+	change := pipeline.Change{Prior: x.prior, Want: x.provider.inForce(x.spec)}
+	x.refuse(change.CheckFilter())
+	x.caution(change.Cautions())
 
 	full := flatten(x.spec)
 	text, number, flag := types.StringUnknown(), types.Int64Unknown(), types.BoolUnknown()
@@ -84,6 +120,7 @@ func (x *expansion) plan(config pipelineModel, state *pipelineModel) pipelineMod
 	unknownIf(x.unsure("manage_subscription", "ack_deadline_seconds"), number, &full.AckDeadline)
 	unknownIf(x.unsure("max_delivery_attempts", "minimum_backoff", "maximum_backoff"), types.ObjectUnknown(retryWindowTypes()), &full.RetryWindow)
 	unknownIf(x.unsure("labels") || x.provider.labelsUnknown, types.MapUnknown(types.StringType), &full.EffectiveLabels)
+	unknownIf(x.unsure("deletion_policy"), text, &full.DeletionPolicy)
 	return withDefaults(config, full)
 }
 
@@ -96,8 +133,12 @@ func unknownIf[V any](condition bool, unknown V, values ...*V) {
 }
 
 // planChange plans an existing pipeline: no change, an update in place, or a replacement under another name.
-func (r *pipelineResource) planChange(ctx context.Context, config, state pipelineModel, resp *resource.ModifyPlanResponse) pipelineModel {
+func (r *pipelineResource) planChange(ctx context.Context, config pipelineModel, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) pipelineModel {
 	diags := &resp.Diagnostics
+	state := decode[pipelineModel](ctx, req.State.Get, diags)
+	if diags.HasError() {
+		return config
+	}
 	prior, ok := r.stateSpec(ctx, state, diags)
 	if !ok {
 		return config
@@ -106,41 +147,74 @@ func (r *pipelineResource) planChange(ctx context.Context, config, state pipelin
 	if diags.HasError() {
 		return config
 	}
-	renamed := x.spec.Subscription != prior.Subscription
-	from := handover{ForceDestroy: x.spec.ForceDestroy, KeepTopic: renamed}
-	for _, part := range prior.Parts() {
-		from.Managed = append(from.Managed, part.String())
-	}
-	handoverKey.set(ctx, resp.Private, &from, diags)
-	if renamed {
-		r.announceReplacement(prior.Subscription, x.spec.Subscription, resp)
-		successor := expand(ctx, r.configuration, config, nil, diags)
-		plan := successor.plan(config, nil)
-		if !diags.HasError() {
-			r.cautionSuccessor(ctx, successor)
-		}
-		return plan
+	prepareReplacement(ctx, x, state, resp)
+	if x.spec.Subscription != prior.Subscription {
+		return r.planRename(ctx, prior.Subscription, config, resp)
 	}
 	if x.unsure("name") || config.Project.IsUnknown() {
 		diags.AddAttributeWarning(path.Root("name"), "The name of "+prior.Subscription.ID+" is not known until apply",
 			"The plan takes name and project to be unchanged. If they turn out otherwise, the apply stops before it touches this pipeline.")
 	}
 
-	change := pipeline.Change{Prior: &prior, Want: x.spec, Drift: stringsOf(state.Drift.Elements())}
 	proposed := config.DeadLetterSubscription.IsNull() && proposedReaderKey.get(ctx, resp.Private, diags) != nil
-	if proposed && change.Want.DeadLetterTopic != prior.DeadLetterTopic {
+	if proposed && x.spec.DeadLetterTopic != prior.DeadLetterTopic {
 		x.spec.DeadLetterSubscription = pipeline.DefaultDeadLetterSubscription(x.spec.Subscription, x.spec.DeadLetterTopic)
-		change.Want = x.spec
 	}
 	plan := x.plan(config, &state)
 	if proposed {
 		unknownIf(x.unsure("dead_letter_topic"), types.StringUnknown(), &plan.DeadLetterSubscription, &plan.DeadLetterSubscriptionID)
 	}
-	if !diags.HasError() {
-		r.checkOwnership(ctx, x, change)
-	}
-	generation := x.generation(change, max(state.Generation.ValueInt64(), 1))
 	plan = keepSpelling(plan, state, flatten(x.spec), flatten(prior))
-	plan.Generation, plan.Drift, plan.Labels, plan.Timeouts = generation, stringList(nil), config.Labels, config.Timeouts
+	plan.Labels = config.Labels
+	plan.Timeouts = config.Timeouts
+	plan.Drift = stringList(nil)
+	plan.Generation = state.Generation
+	plan.Effects = state.Effects
+	r.checkProjectNumber(ctx, x, config)
+	if diags.HasError() {
+		return config
+	}
+	return r.planUpdate(ctx, x, config, state, plan, req)
+}
+
+// planUpdate adds the generation and the effects to a plan that has the state's so far. With no change they stay so:
+// a plan that cleared the effects would be a change itself.
+func (r *pipelineResource) planUpdate(ctx context.Context, x *expansion, config, state, plan pipelineModel, req resource.ModifyPlanRequest) pipelineModel {
+	change := r.update(x.prior, x.spec, state)
+	if sameModel(plan, state) && x.knowsEffects() {
+		if change.Drift = r.driftSinceRefresh(ctx, *x.prior, x.diags); len(change.Drift) == 0 {
+			return plan
+		}
+	}
+	x.checkNotTakingSubscription()
+	r.checkSharedClaims(ctx, x, config, change)
+	plan.Generation = x.generation(change, generationOf(state))
+	if x.diags.HasError() {
+		return plan
+	}
+
+	effects := r.updateEffects(ctx, x, change, policyHiddenKey.get(ctx, req.Private, x.diags) != nil)
+	mayTurnOutUnchanged := !req.Config.Raw.IsFullyKnown() || r.projectUnknown || r.labelsUnknown
+	switch {
+	case effects == nil:
+	case len(*effects) > 0:
+		effects = new(effects.Following(stringsOf(state.Effects.Elements())))
+	case mayTurnOutUnchanged, sameModel(plan, state):
+		// In the first case the second plan may keep the state's effects. In the other, this makes Terraform call Update.
+		effects = nil
+	}
+	plan.Effects = effectsValue(effects)
 	return plan
 }
+
+// update is the change from prior to want, under the provider's settings.
+func (r *pipelineResource) update(prior *pipeline.Spec, want pipeline.Spec, state pipelineModel) pipeline.Change {
+	return pipeline.Change{
+		Prior:   prior,
+		Want:    r.inForce(want),
+		Drift:   stringsOf(state.Drift.Elements()),
+		Abandon: r.policyFor(want.DeletionPolicy) == pipeline.PolicyAbandon,
+	}
+}
+
+func generationOf(state pipelineModel) int64 { return max(state.Generation.ValueInt64(), 1) }

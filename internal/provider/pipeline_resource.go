@@ -17,13 +17,8 @@ import (
 
 const defaultTimeout = 20 * time.Minute
 
-// storedRetry is the retry policy that an unmanaged subscription had, for destroy to put back.
-type storedRetry struct {
-	Minimum time.Duration `json:"minimum_ns"`
-	Maximum time.Duration `json:"maximum_ns"`
-}
-
-const ownersRetryKey privateKey[storedRetry] = "owners_retry"
+// ownersRetryKey has the retry policy that an unmanaged subscription had, for destroy to put back.
+const ownersRetryKey privateKey[pipeline.Retry] = "owners_retry"
 
 type pipelineResource struct{ configured }
 
@@ -64,14 +59,35 @@ func (r *pipelineResource) Create(ctx context.Context, req resource.CreateReques
 	}
 	limited, cancel := limit(ctx, plan.Timeouts.Create, diags)
 	defer cancel()
+	change := pipeline.Change{Want: r.inForce(expand(ctx, r.configuration, plan, nil, diags).spec), Shown: effectsOf(plan.Effects)}
+	change = r.succession(limited, change, diags)
 	// On failure no state is saved: a partial one would be tainted, and replaced with its messages.
-	result, ok := r.apply(limited, "create", pipeline.Change{Want: expand(ctx, r.configuration, plan, nil, diags).spec}, diags)
+	result, ok := r.apply(limited, "create", change, diags)
 	if !ok {
+		if change.AwaitsDeposed() { // Terraform now restores the former state, which is the pipeline's again
+			addWarnings(diags, change.Want.Subscription.ID, errorTexts(r.engine.TakeBack(limited, change)))
+		}
 		return
 	}
-	resp.State.Raw = encode(ctx, req.Plan.Raw.Type(), settle(plan, flatten(result.Spec)), diags)
+	resp.State.Raw = encode(ctx, req.Plan.Raw.Type(), settle(plan, flattenResult(result)), diags)
 	diags.Append(resp.Identity.Set(ctx, identityOf(result.Spec.Subscription))...)
-	ownersRetryKey.set(ctx, resp.Private, (*storedRetry)(result.OwnersRetry), diags)
+	ownersRetryKey.set(ctx, resp.Private, result.OwnersRetry, diags)
+}
+
+func errorTexts(err error) []string {
+	if err == nil {
+		return nil
+	}
+	return []string{err.Error()}
+}
+
+func flattenResult(result reconcile.Result) pipelineModel {
+	m := flatten(result.Spec)
+	m.Effects = stringList(result.Effects)
+	if result.Handover != nil {
+		m.Generation = types.Int64Value(result.Handover.Generation)
+	}
+	return m
 }
 
 func (r *pipelineResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
@@ -80,10 +96,11 @@ func (r *pipelineResource) Update(ctx context.Context, req resource.UpdateReques
 	if diags.HasError() {
 		return
 	}
-	handoverKey.set(ctx, resp.Private, nil, diags)
-	// A failed update keeps the old state, which names the parts that are still to be retired. This one flag is
+	replacementKey.set(ctx, resp.Private, nil, diags)
+	// A failed update keeps the old state, which names the parts that are still to be retired. These two are
 	// saved regardless, so that a destroy can follow an update that cannot succeed.
 	diags.Append(resp.State.SetAttribute(ctx, path.Root("force_destroy"), plan.ForceDestroy)...)
+	diags.Append(resp.State.SetAttribute(ctx, path.Root("deletion_policy"), plan.DeletionPolicy)...)
 
 	limited, cancel := limit(ctx, plan.Timeouts.Update, diags)
 	defer cancel()
@@ -92,7 +109,9 @@ func (r *pipelineResource) Update(ctx context.Context, req resource.UpdateReques
 		return
 	}
 	diags.Append(resp.Identity.Set(ctx, identityOf(prior.Subscription))...)
-	change := pipeline.Change{Prior: &prior, Want: expand(ctx, r.configuration, plan, nil, diags).spec, Drift: stringsOf(state.Drift.Elements())}
+	r.notes.forget(prior.Subscription)
+	change := r.update(&prior, expand(ctx, r.configuration, plan, nil, diags).spec, state)
+	change.Shown = effectsOf(plan.Effects)
 	if plan.ManageTopic.IsUnknown() {
 		o, err := r.engine.Observe(limited, change.Want.Restrict(func(part pipeline.Ref) bool { return part != change.Want.Topic }))
 		if err != nil {
@@ -103,7 +122,7 @@ func (r *pipelineResource) Update(ctx context.Context, req resource.UpdateReques
 	}
 	if result, ok := r.apply(limited, "update", change, diags); ok {
 		proposedReaderKey.set(ctx, resp.Private, nil, diags)
-		resp.State.Raw = encode(ctx, req.Plan.Raw.Type(), settle(plan, flatten(result.Spec)), diags)
+		resp.State.Raw = encode(ctx, req.Plan.Raw.Type(), settle(plan, flattenResult(result)), diags)
 	}
 }
 
@@ -132,6 +151,7 @@ func (r *pipelineResource) Read(ctx context.Context, req resource.ReadRequest, r
 	name := pipeline.SplitPath(state.ID.ValueString())
 	diags.Append(resp.Identity.Set(ctx, identityOf(name))...)
 	r.refreshed.Store(name, true)
+	r.notes.forget(name)
 	if r.connectionUnknown {
 		diags.AddWarning("Pipeline not refreshed", "The provider's connection settings are not known until apply, so this plan shows no drift of "+name.String()+".")
 		return
@@ -163,6 +183,10 @@ func (r *pipelineResource) Read(ctx context.Context, req resource.ReadRequest, r
 	} else if !discovered(state) {
 		proposedReaderKey.set(ctx, resp.Private, new(true), diags)
 	}
+	policyHiddenKey.set(ctx, resp.Private, nil, diags)
+	if result.PolicyHidden {
+		policyHiddenKey.set(ctx, resp.Private, new(true), diags)
+	}
 	addWarnings(diags, name.ID, result.Warnings)
 	resp.State.Raw = encode(ctx, req.State.Raw.Type(), now, diags)
 }
@@ -185,16 +209,34 @@ func (r *pipelineResource) Delete(ctx context.Context, req resource.DeleteReques
 	limited, cancel := limit(ctx, state.Timeouts.Delete, diags)
 	defer cancel()
 	spec, ok := r.stateSpec(limited, state, diags)
-	removal := pipeline.Removal{Spec: spec, OwnersRetry: (*pipeline.Retry)(ownersRetryKey.get(ctx, req.Private, diags))}
-	if from := handoverKey.get(ctx, req.Private, diags); from != nil {
-		removal.Spec.ForceDestroy, removal.KeepTopic = from.ForceDestroy, from.KeepTopic
+	removal := pipeline.Removal{Spec: spec, Generation: generationOf(state), OwnersRetry: ownersRetryKey.get(ctx, req.Private, diags)}
+	from := replacementKey.get(ctx, req.Private, diags)
+	replacementKey.set(ctx, resp.Private, nil, diags)
+	if from != nil {
+		removal.Spec.ForceDestroy = from.ForceDestroy
+		removal.Spec.DeletionPolicy = from.DeletionPolicy
 	}
-	if !ok || diags.HasError() {
+	name := spec.Subscription.ID
+	if !ok || diags.HasError() || r.refusePrevented(removal.Spec.DeletionPolicy, "destroy", name, diags) {
 		return
 	}
-	warnings, err := r.engine.Destroy(limited, removal)
-	if err != nil {
-		addFailure(limited, diags, "destroy", spec.Subscription.ID, err)
+
+	switch {
+	case from != nil && from.Successor != nil:
+		if err := r.handOver(limited, *from); err != nil {
+			addFailure(limited, diags, "replace", name, err)
+		}
+	case r.policyFor(removal.Spec.DeletionPolicy) == pipeline.PolicyAbandon:
+		addWarnings(diags, name, []string{"deletion_policy is ABANDON, so the pipeline leaves the state and every object stays as it is."})
+	default:
+		removal.Spec = r.inForce(removal.Spec)
+		warnings, err := r.engine.Destroy(limited, removal)
+		if err != nil {
+			addFailure(limited, diags, "destroy", name, err)
+		}
+		addWarnings(diags, name, warnings)
 	}
-	addWarnings(diags, spec.Subscription.ID, warnings)
+	if from != nil && from.Note != nil && !diags.HasError() {
+		r.notes.handOver(*from.Note)
+	}
 }

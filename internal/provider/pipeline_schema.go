@@ -25,10 +25,10 @@ func pipelineSchema(ctx context.Context) schema.Schema {
 func subscriptionArguments() map[string]schema.Attribute {
 	const rebuilds = " A change rebuilds the subscription: see `allow_subscription_recreate`."
 	return map[string]schema.Attribute{
-		"name":    requiredText("The subscription, by id or full path. A change replaces the pipeline."),
+		"name":    requiredText("The subscription, by id or full path. A change replaces the pipeline, and moves its waiting messages to the new subscription."),
 		"project": defaultedText("The subscription's project, by id or number, and that of every part named by its id alone. Default: the provider's. A change replaces the pipeline."),
 		"project_number": defaultedText("The project's number, which names the service agent. Default: looked up, which needs " +
-			"`resourcemanager.projects.get`. A number that is given is trusted."),
+			"`resourcemanager.projects.get`. A number that is given is checked if that look-up is allowed."),
 		"topic":                 defaultedText("The source topic, by id or full path. Required unless `manage_subscription` is false." + rebuilds),
 		"max_delivery_attempts": defaultedNumber("Deliveries before a message becomes a dead letter, 5 to 100. Default 5. Pub/Sub counts them approximately."),
 		"minimum_backoff":       defaultedText("The shortest wait before a redelivery, up to `600s`. Default `10s`. With both backoffs `0s`, redelivery is immediate."),
@@ -79,7 +79,10 @@ func ownershipArguments() map[string]schema.Attribute {
 		"manage_iam":                      defaultedBool("When false, the agent's grants are verified, on the resource or its project, and never written. Default true" + sticky),
 		"allow_subscription_recreate": defaultedBool("Let a change of `topic`, `filter`, `enable_message_ordering` or `isolate_replays` rebuild the subscription under its name. " +
 			"It keeps its IAM members and, on the same topic, its waiting messages. Default false."),
-		"force_destroy": defaultedBool("Delete subscriptions even though messages wait in them. Default false. A destroy sees it only once it has been applied."),
+		"force_destroy": defaultedBool("Let a delete, a narrower filter or a shorter retention drop messages, with no check. Default false. " +
+			"A destroy sees it only once it has been applied; the provider's `force_destroy` counts at once."),
+		"deletion_policy": defaultedText("`DELETE`, `PREVENT` or `ABANDON`. `PREVENT` refuses a destroy, a replacement, and a change that rebuilds or deletes a part. " +
+			"`ABANDON` leaves every object in place. Default: the provider's, or else unchanged. With none, `DELETE`."),
 	}
 }
 
@@ -98,9 +101,14 @@ func computedAttributes() map[string]schema.Attribute {
 			Computed: true, ElementType: types.StringType, MarkdownDescription: "The labels that the pipeline keeps: the provider's `default_labels` and `labels`.",
 		},
 		"subscription_generation": schema.Int64Attribute{
-			Computed: true, MarkdownDescription: "Starts at 1, and rises in the plan whenever the subscription is made anew. For policy checks and `replace_triggered_by`.",
+			Computed: true, MarkdownDescription: "Starts at 1, and rises in the plan whenever the subscription is recreated, which ends pull clients with `NOT_FOUND`. Use it to restart them.",
 		},
 		"drift": driftAttribute(),
+		"effects": schema.ListAttribute{
+			Computed: true, ElementType: types.StringType,
+			MarkdownDescription: "What the apply does beyond changing settings, each as `<verb>: <full path>` and perhaps a remark. " +
+				"The verbs are `delete`, `rebuild`, `take-over`, `release` and `leave`. The state keeps those of the last change.",
+		},
 	}
 }
 

@@ -39,8 +39,10 @@ func (r *pipelineResource) ValidateConfig(ctx context.Context, req resource.Vali
 }
 
 // validate reports the problems that rest on known values only.
-func (x *expansion) validate(emulator bool) {
-	for _, problem := range x.sure(x.spec.Validate(emulator)) {
+func (x *expansion) validate(emulator bool) { x.refuse(x.spec.Validate(emulator)) }
+
+func (x *expansion) refuse(problems []pipeline.Problem) {
+	for _, problem := range x.sure(problems) {
 		argument := x.culprit(problem.Arguments)
 		x.diags.AddAttributeError(argumentPath(argument), "Invalid "+argument, problem.Detail)
 	}

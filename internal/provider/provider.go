@@ -35,6 +35,8 @@ type providerModel struct {
 	BillingProject      types.String `tfsdk:"billing_project"`
 	UniverseDomain      types.String `tfsdk:"universe_domain"`
 	DefaultLabels       types.Map    `tfsdk:"default_labels"`
+	DeletionPolicy      types.String `tfsdk:"deletion_policy"`
+	ForceDestroy        types.Bool   `tfsdk:"force_destroy"`
 	PubSubEndpoint      types.String `tfsdk:"pubsub_endpoint"`
 	EmulatorHost        types.String `tfsdk:"emulator_host"`
 	Alicloud            types.List   `tfsdk:"alicloud"`
@@ -74,6 +76,12 @@ func (p *deadletterProvider) Schema(_ context.Context, _ provider.SchemaRequest,
 			"default_labels": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: "Labels for every managed part of every `deadletter_pipeline`. A resource's own `labels` win.",
+			},
+			"deletion_policy": text("`DELETE`, `PREVENT` or `ABANDON`, for every pipeline that has no `deletion_policy` of its own. " +
+				"A destroy reads it as it is now, with no apply in between."),
+			"force_destroy": schema.BoolAttribute{
+				Optional:            true,
+				MarkdownDescription: "Turns `force_destroy` on for every pipeline. A destroy reads it as it is now, with no apply in between. Default false.",
 			},
 			"pubsub_endpoint": text("A regional or private Pub/Sub endpoint, as `host` or `host:port`. Also `DEADLETTER_PUBSUB_ENDPOINT`."),
 			"emulator_host": text("A `host:port` that gets every call, in plain text and with no look-up of credentials, such as that of " +

@@ -14,7 +14,8 @@ import (
 	"github.com/deadletter/terraform-provider-deadletter/internal/rocketmq/operate"
 )
 
-// rocketMQHandover is a handover, for a RocketMQ pipeline.
+// rocketMQHandover is what the plan of an existing pipeline tells the two halves of a replacement, should there be one:
+// Delete sees no configuration, and the plan of the new pipeline sees no state.
 type rocketMQHandover struct {
 	ForceDestroy bool                     `json:"force_destroy"`
 	KeepTopic    bool                     `json:"keep_topic"`
@@ -29,6 +30,9 @@ func (r *rocketMQResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	diags := &resp.Diagnostics
 	if req.Config.Raw.IsNull() { // a destroy
 		rocketMQHandoverKey.set(ctx, resp.Private, nil, diags)
+		if r.configuration != nil {
+			r.refusePrevented("", "destroy", "the RocketMQ pipeline", diags)
+		}
 		return
 	}
 	var config, plan rocketMQModel
@@ -38,7 +42,7 @@ func (r *rocketMQResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	if req.State.Raw.IsNull() {
 		x := config.expand(ctx, nil, diags)
 		plan = r.plan(ctx, x, config, nil)
-		if from := rocketMQHandoverKey.get(ctx, req.Private, diags); from != nil {
+		if from := rocketMQHandoverKey.get(ctx, req.Private, diags); from != nil && !r.refusePrevented("", "replace", x.spec.String(), diags) {
 			r.checkConflicts(ctx, x, rocketmq.Change{Desired: x.spec}, *from)
 		}
 	} else {

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
+	"github.com/deadletter/terraform-provider-deadletter/internal/pipeline"
 	"github.com/deadletter/terraform-provider-deadletter/internal/rocketmq"
 	"github.com/deadletter/terraform-provider-deadletter/internal/rocketmq/alicloud"
 	"github.com/deadletter/terraform-provider-deadletter/internal/rocketmq/operate"
@@ -76,7 +77,7 @@ func (r *rocketMQResource) Update(ctx context.Context, req resource.UpdateReques
 
 	limited, cancel := limit(ctx, plan.Timeouts.Update, diags)
 	defer cancel()
-	outcome, err := operate.Update(limited, r.alicloud, prior, desired, plan.ForceDestroy.ValueBool())
+	outcome, err := operate.Update(limited, r.alicloud, prior, desired, plan.ForceDestroy.ValueBool() || r.forceDestroy)
 	if addOutcome(limited, diags, "update", prior.ID, outcome, err) {
 		diags.Append(resp.State.Set(ctx, settle(plan, flattenRocketMQ(outcome.Spec)))...)
 	}
@@ -148,10 +149,14 @@ func (r *rocketMQResource) Delete(ctx context.Context, req resource.DeleteReques
 	limited, cancel := limit(ctx, state.Timeouts.Delete, diags)
 	defer cancel()
 	spec := state.expand(ctx, nil, diags).spec
+	if r.refusePrevented("", "destroy", spec.String(), diags) || r.deletionPolicy == pipeline.PolicyAbandon {
+		return
+	}
 	options := operate.DestroyOptions{Force: state.ForceDestroy.ValueBool()}
 	if from := rocketMQHandoverKey.get(ctx, req.Private, diags); from != nil {
 		options = operate.DestroyOptions{Force: from.ForceDestroy, KeepTopic: from.KeepTopic}
 	}
+	options.Force = options.Force || r.forceDestroy
 	outcome, err := operate.Destroy(limited, r.alicloud, spec, options)
 	_, err = r.instanceGone(ctx, req.Private, spec, err, diags)
 	addOutcome(limited, diags, "destroy", spec.ID, outcome, err)

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -174,4 +175,30 @@ func settle[M any](plan, result M) M {
 		}
 		return v[0]
 	}, plan, result)
+}
+
+// sameModel reports whether two models are equal, where an absent block may be null or empty.
+func sameModel[M any](a, b M) bool {
+	same := true
+	combine(func(v []attr.Value) attr.Value {
+		same = same && sameValue(v[0], v[1])
+		return v[0]
+	}, a, b)
+	return same
+}
+
+func sameValue(a, b attr.Value) bool {
+	if a.Equal(b) {
+		return true
+	}
+	first, isList := a.(types.List)
+	second, _ := b.(types.List)
+	if !isList || first.IsUnknown() || second.IsUnknown() {
+		return false
+	}
+	if len(first.Elements()) == 0 && len(second.Elements()) == 0 {
+		_, isBlock := first.ElementType(context.Background()).(types.ObjectType)
+		return isBlock
+	}
+	return blockOf(first) != nil && maps.EqualFunc(blockOf(first), blockOf(second), sameValue)
 }

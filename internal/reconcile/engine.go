@@ -1,13 +1,11 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
-
-	"golang.org/x/sync/errgroup"
+	"time"
 
 	"github.com/deadletter/terraform-provider-deadletter/internal/finding"
 	"github.com/deadletter/terraform-provider-deadletter/internal/gcp"
@@ -17,14 +15,19 @@ import (
 
 // Engine serves the pipelines of one Terraform run.
 type Engine struct {
-	client *gcp.Client
-	live   *live
-	cache  *cache
+	client  *gcp.Client
+	live    *live
+	cache   *cache
+	sampler *sampler
+	// began is no earlier than the start of the apply. Only later samples are proof.
+	began time.Time
+	// numbers has each project's number, or nothing where the look-up failed.
+	numbers memo.Map[string, string]
 }
 
 // New makes an engine. What it remembers of its reads, it remembers for as long as it lives.
 func New(client *gcp.Client) *Engine {
-	return &Engine{client: client, live: &live{Client: client}, cache: newCache(client)}
+	return &Engine{client: client, live: &live{Client: client}, cache: newCache(client), sampler: newSampler(client), began: time.Now()}
 }
 
 // live is the service as it is now. Callers that need the same listing at the same moment share it.
@@ -52,10 +55,15 @@ type Result struct {
 	Gone bool
 	// OwnersRetry is the retry policy that an unmanaged subscription had before a create attached to it.
 	OwnersRetry *pipeline.Retry
+	// Effects is what an apply set out to do, and Handover the replacement that a create finished, if any.
+	Effects  pipeline.Effects
+	Handover *pipeline.Handover
+	// PolicyHidden is set by a refresh that may not read the dead-letter topic's IAM policy.
+	PolicyHidden bool
 }
 
 func newResult(s pipeline.Spec, o pipeline.Observed) Result {
-	r := Result{Spec: s, Findings: pipeline.Findings(s, o, pipeline.View{Declared: true})}
+	r := Result{Spec: s, Findings: pipeline.Findings(s, o, pipeline.View{Declared: true}), PolicyHidden: o.Publisher.Hidden}
 	if o.Subscriber.Status == pipeline.GrantSkipped {
 		r.Warnings = append(r.Warnings, "The emulator has no IAM, so the service agent's grants are skipped: neither written nor checked.")
 	}
@@ -65,16 +73,39 @@ func newResult(s pipeline.Spec, o pipeline.Observed) Result {
 	return r
 }
 
-// projectNumber is empty, without an error, under an emulator that has no projects.
+// checkTimeout bounds the look-up of a number that is known already, for networks that reach Pub/Sub alone.
+const checkTimeout = 5 * time.Second
+
+// projectNumber prefers the service's word to the Spec's. It is empty, without an error, under an emulator that has
+// no projects.
 func (e *Engine) projectNumber(ctx context.Context, s pipeline.Spec) (string, error) {
 	if s.ProjectNumber != "" {
-		return s.ProjectNumber, nil
+		number, _ := e.numbers.Once(s.Subscription.Project, func() (string, error) {
+			ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+			defer cancel()
+			number, _ := e.client.ProjectNumber(ctx, s.Subscription.Project)
+			return number, nil
+		})
+		return cmp.Or(number, s.ProjectNumber), nil
 	}
 	number, err := e.client.ProjectNumber(ctx, s.Subscription.Project)
 	if errors.Is(err, gcp.ErrDenied) {
 		return "", fmt.Errorf("the service agent's name needs the project's number, which project_number can give without a look-up: %w", err)
 	}
 	return number, except(err, pipeline.ErrUnsupported)
+}
+
+// CheckProjectNumber refuses the number of another project, whose agent forwards nothing here, if it may be looked up.
+func (e *Engine) CheckProjectNumber(ctx context.Context, s pipeline.Spec) error {
+	if s.ProjectNumber == "" {
+		return nil
+	}
+	number, err := e.projectNumber(ctx, s)
+	if err == nil && number != s.ProjectNumber {
+		return pipeline.Refuse("The number of project %s is %s, so project_number = %q is wrong, and no dead letter would be forwarded. "+
+			"Correct it, or leave it out.", s.Subscription.Project, number, s.ProjectNumber)
+	}
+	return err
 }
 
 // Observe reads the parts of a pipeline as they are now, for a decision at plan time.
@@ -90,97 +121,4 @@ func (e *Engine) Import(ctx context.Context, name pipeline.Ref) (pipeline.Spec, 
 	}
 	spec, _, err := Discover(ctx, e.cache.direct(), name, number, Scope{Alerts: true})
 	return spec, err
-}
-
-// Apply creates, updates or repairs a pipeline. A create that fails removes what it made, unless it was interrupted.
-func (e *Engine) Apply(ctx context.Context, c pipeline.Change) (Result, error) {
-	before, former, err := e.survey(ctx, &c)
-	if err != nil {
-		return Result{}, err
-	}
-	plan, err := pipeline.Converge(c, before, former)
-	if err != nil {
-		return Result{}, err
-	}
-	run := e.newRun(c.Want, c.Prior == nil)
-	var ownersRetry *pipeline.Retry
-	if c.Prior == nil && !c.Want.Manage.Subscription {
-		ownersRetry = &before.Subscription.Value.Retry
-	}
-	after := before
-	if err = run.plan(ctx, plan); err == nil && (len(plan.Stages) > 0 || c.Prior == nil) {
-		after, err = e.readBack(ctx, c.Want)
-	}
-	if err == nil && c.Want.Manage.Subscription {
-		err = run.plan(ctx, pipeline.Finish(after))
-	}
-	if err != nil {
-		if members := before.Readers.Living(); len(members) > 0 && run.hasDeleted(c.Want.DeadLetterSubscription) {
-			err = fmt.Errorf("%w\n\nOnce %s is back, check that it has the grants that it had:%s", err, c.Want.DeadLetterSubscription, bullets(members))
-		}
-		if c.Prior == nil && ctx.Err() == nil {
-			err = fmt.Errorf("%w\n\n%s", err, e.rollBack(ctx, pipeline.Removal{Spec: c.Want, OwnersRetry: ownersRetry}, run, before))
-		}
-		return Result{}, err
-	}
-	result := newResult(c.Want, after)
-	result.Warnings, result.OwnersRetry = slices.Concat(plan.Warnings, run.warnings, result.Warnings), ownersRetry
-	return result, nil
-}
-
-// survey observes all that a change rests on, and fills in what only the service knows of c.Want.
-func (e *Engine) survey(ctx context.Context, c *pipeline.Change) (o pipeline.Observed, former pipeline.Former, err error) {
-	if c.Want.ProjectNumber, err = e.projectNumber(ctx, c.Want); err != nil {
-		return o, former, err
-	}
-	if !c.Want.Manage.Subscription && c.Want.Topic.IsZero() {
-		source, err := e.client.Subscription(ctx, c.Want.Subscription)
-		if err != nil && !errors.Is(err, gcp.ErrNotFound) {
-			return o, former, err
-		}
-		c.Want.Topic = source.Topic
-	}
-	g, gctx := errgroup.WithContext(ctx)
-	g.Go(func() (err error) {
-		// A create writes both grants whatever it finds, and so need not look for them first.
-		scope := Scope{Grants: c.Prior != nil, Alerts: c.Prior != nil && c.Prior.Alert != nil}
-		if o, err = observeSettled(gctx, e.live, c.Want, scope); err != nil {
-			return err
-		}
-		if reader := o.DeadLetterSubscription.Value; reader != nil && c.Want.Manage.DeadLetterSubscription && !reader.Reads(c.Want.DeadLetterTopic) {
-			if o.Readers, err = e.client.Policy(gctx, reader.Name); errors.Is(err, pipeline.ErrUnsupported) {
-				err = nil
-			}
-		}
-		return err
-	})
-	if leaving := c.Leaving(); len(leaving.Parts()) > 0 || c.Prior != nil && c.Prior.DeadLetterTopic != c.Want.DeadLetterTopic {
-		g.Go(func() (err error) {
-			former.Observed, former.Neighbours, err = e.surveyRemoval(gctx, leaving)
-			return err
-		})
-	}
-	err = g.Wait()
-	return o, former, err
-}
-
-// readBack waits until the service shows the pipeline as wanted, and fails on what is still to do after that.
-func (e *Engine) readBack(ctx context.Context, want pipeline.Spec) (o pipeline.Observed, err error) {
-	behind := errors.New("every step succeeded, but the pipeline does not read back as planned")
-	err = gcp.Await(ctx, e.client.Patience().Visible, func(err error) bool { return errors.Is(err, behind) }, func() (err error) {
-		if o, err = Observe(ctx, e.live, want, Scope{Grants: true}); err != nil {
-			return err
-		}
-		plan, refusal := pipeline.Converge(pipeline.Change{Prior: &want, Want: want}, o, pipeline.Former{})
-		if refusal == nil && len(plan.Stages) == 0 {
-			return nil
-		}
-		drift, _ := finding.Split(pipeline.Findings(want, o, pipeline.View{Declared: true}))
-		left := strings.Join(finding.Lines(drift), "\n")
-		if left == "" {
-			left = "Still to do: " + plan.Stages.String()
-		}
-		return fmt.Errorf("%w:\n\n%s\n\nSomething else may be changing it. Plan again to see how it stands.", behind, left) //nolint:staticcheck // Shown as a diagnostic.
-	})
-	return o, err
 }

@@ -27,6 +27,8 @@ type Scope struct {
 	Grants bool
 	// Alerts and Archive look for those even where the Spec has none.
 	Alerts, Archive bool
+	// Handover looks for the record of a replacement.
+	Handover bool
 }
 
 // see sorts a read's outcome. A refusal is an outcome only if it is tolerated; any other failure is an error.
@@ -67,6 +69,15 @@ func Observe(ctx context.Context, from Source, s pipeline.Spec, scope Scope) (pi
 	fetch(gctx, g, &o.DeadLetterSubscription, s.DeadLetterSubscription, !s.Manage.DeadLetterSubscription, from.Subscription)
 	if s.Manage.Subscription {
 		fetch(gctx, g, &o.Holding, s.HoldingSubscription(), true, from.Subscription)
+	}
+	if s.Manage.DeadLetterSubscription {
+		fetch(gctx, g, &o.DeadLetterHolding, pipeline.HoldingOf(s.DeadLetterSubscription), true, from.Subscription)
+	}
+	if !s.Archive.IsZero() {
+		fetch(gctx, g, &o.ArchiveHolding, pipeline.HoldingOf(s.ArchiveSubscription()), true, from.Subscription)
+	}
+	if scope.Handover {
+		fetch(gctx, g, &o.Handover, s.HandoverTopic(), true, from.Topic)
 	}
 	if !s.Archive.IsZero() || scope.Archive && len(s.ArchiveSubscription().ID) <= 255 {
 		fetch(gctx, g, &o.Archive, s.ArchiveSubscription(), s.Archive.IsZero(), from.Subscription)
@@ -136,6 +147,7 @@ func CheckGrant(ctx context.Context, from Source, need pipeline.Need, managed bo
 	if managed && own.Refused == nil && grant.Status == pipeline.GrantUnverified {
 		grant = pipeline.Grant{Status: pipeline.GrantMissing}
 	}
+	grant.Hidden = own.Refused != nil
 	return grant, nil
 }
 

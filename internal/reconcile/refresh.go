@@ -17,14 +17,13 @@ import (
 // Refresh reads a pipeline and writes nothing. In a large refresh it takes topics and subscriptions from listings,
 // but only to confirm that nothing has changed: whatever differs is read again, directly.
 func (e *Engine) Refresh(ctx context.Context, s pipeline.Spec) (Result, error) {
-	e.client.KnowProject(s.Subscription.Project, s.ProjectNumber)
 	number, err := e.projectNumber(ctx, s)
 	if err != nil && !gcp.Lasting(err) {
 		return Result{}, err
 	}
 	s.ProjectNumber = number
 
-	scope, from := Scope{Grants: true}, e.cache.forRefresh(s)
+	scope, from := Scope{Grants: true}, e.cache.listed(s, holdingsOf(s))
 	o, err := Observe(ctx, from, s, scope)
 	if err != nil {
 		return Result{}, err
@@ -38,6 +37,11 @@ func (e *Engine) Refresh(ctx context.Context, s pipeline.Spec) (Result, error) {
 	}
 	result.Spec, result.Gone = s.Refresh(o), s.Gone(o)
 	return result, nil
+}
+
+// holdingsOf names the pipeline's holding subscriptions, whose absence is the usual state, and so no change.
+func holdingsOf(s pipeline.Spec) []pipeline.Ref {
+	return []pipeline.Ref{s.HoldingSubscription(), pipeline.HoldingOf(s.DeadLetterSubscription), pipeline.HoldingOf(s.ArchiveSubscription())}
 }
 
 func hasAbsence(o pipeline.Observed) bool {
@@ -95,28 +99,33 @@ func (d direct) AlertPolicies(ctx context.Context, project string) ([]pipeline.A
 	return d.cache.alerts.Once(project, func() ([]pipeline.AlertPolicy, error) { return d.Client.AlertPolicies(ctx, project) })
 }
 
-// cached is the source of one refresh.
+// cached is the source of one refresh, or of the plan of one create.
 type cached struct {
 	direct
-	holding pipeline.Ref
+	// mayLack names the objects for whose absence a complete listing is enough.
+	mayLack []pipeline.Ref
 	listed  atomic.Bool // whether any answer came from a listing
 }
 
-func (c *cache) forRefresh(s pipeline.Spec) *cached {
+func (c *cache) listed(s pipeline.Spec, mayLack []pipeline.Ref) *cached {
 	for _, project := range slices.Compact(slices.Sorted(slices.Values([]string{s.Topic.Project, s.DeadLetterTopic.Project}))) {
 		listingOf(&c.topicLists, project).demand.Add(1)
 	}
 	for _, project := range slices.Compact([]string{s.Subscription.Project, s.DeadLetterSubscription.Project}) {
 		listingOf(&c.subLists, project).demand.Add(1)
 	}
-	return &cached{direct: c.direct(), holding: s.HoldingSubscription()}
+	return &cached{direct: c.direct(), mayLack: mayLack}
 }
 
 func (c *cached) Topic(ctx context.Context, name pipeline.Ref) (pipeline.Topic, error) {
-	topic, found, _ := listingOf(&c.cache.topicLists, name.Project).find(ctx, name, c.TopicsPage, func(t pipeline.Topic) pipeline.Ref { return t.Name })
-	if found {
+	topic, found, complete := listingOf(&c.cache.topicLists, name.Project).find(ctx, name, c.TopicsPage, func(t pipeline.Topic) pipeline.Ref { return t.Name })
+	switch {
+	case found:
 		c.listed.Store(true)
 		return topic, nil
+	case complete && slices.Contains(c.mayLack, name):
+		c.listed.Store(true)
+		return topic, gcp.ErrNotFound
 	}
 	return c.cache.topics.Once(name, func() (pipeline.Topic, error) { return c.Client.Topic(ctx, name) })
 }
@@ -127,7 +136,7 @@ func (c *cached) Subscription(ctx context.Context, name pipeline.Ref) (pipeline.
 	case found:
 		c.listed.Store(true)
 		return sub, nil
-	case complete && name == c.holding: // its absence is the usual state, and so no change
+	case complete && slices.Contains(c.mayLack, name):
 		c.listed.Store(true)
 		return sub, gcp.ErrNotFound
 	}

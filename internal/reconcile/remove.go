@@ -17,26 +17,34 @@ import (
 
 // Destroy removes a pipeline, and returns warnings of what it left in place or skipped.
 func (e *Engine) Destroy(ctx context.Context, r pipeline.Removal) ([]string, error) {
-	o, neighbours, err := e.surveyRemoval(ctx, r.Spec)
+	plan, err := e.planDestroy(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	if refused := o.Alerts.Refused; refused != nil && !errors.Is(refused, pipeline.ErrUnsupported) {
-		return nil, fmt.Errorf("the alert policy cannot be removed, so nothing was: %w", refused)
-	}
-	plan, run := pipeline.Destroy(r, o, neighbours), e.newRun(r.Spec, false)
+	run := e.newRun(r.Spec)
 	if err := run.plan(ctx, plan); err != nil {
 		return nil, err
 	}
-	return append(plan.Warnings, run.warnings...), nil
+	return run.warnings, nil
+}
+
+func (e *Engine) planDestroy(ctx context.Context, r pipeline.Removal) (pipeline.Plan, error) {
+	o, neighbours, err := e.surveyRemoval(ctx, r.Spec, Scope{Handover: true})
+	if err != nil {
+		return pipeline.Plan{}, err
+	}
+	if refused := o.Alerts.Refused; refused != nil && !errors.Is(refused, pipeline.ErrUnsupported) {
+		return pipeline.Plan{}, fmt.Errorf("the alert policy cannot be removed, so nothing was: %w", refused)
+	}
+	return pipeline.Destroy(r, o, neighbours), nil
 }
 
 // surveyRemoval reads a pipeline and the other users of the parts that it manages, all at once.
-func (e *Engine) surveyRemoval(ctx context.Context, s pipeline.Spec) (o pipeline.Observed, n pipeline.Neighbours, err error) {
+func (e *Engine) surveyRemoval(ctx context.Context, s pipeline.Spec, scope Scope) (o pipeline.Observed, n pipeline.Neighbours, err error) {
 	err = settle(ctx, func() (bool, error) {
 		g, ctx := errgroup.WithContext(ctx)
 		g.Go(func() (err error) {
-			o, err = Observe(ctx, e.live, s, Scope{})
+			o, err = Observe(ctx, e.live, s, scope)
 			return err
 		})
 		g.Go(func() (err error) {
@@ -51,16 +59,18 @@ func (e *Engine) surveyRemoval(ctx context.Context, s pipeline.Spec) (o pipeline
 
 func (l *live) neighbours(ctx context.Context, s pipeline.Spec) (n pipeline.Neighbours, err error) {
 	g, ctx := errgroup.WithContext(ctx)
-	var subscribers, deadLetterSubscribers pipeline.Seen[[]pipeline.Ref]
-	if s.Manage.Topic {
-		fetch(ctx, g, &subscribers, s.Topic, true, l.TopicSubscriptions)
+	lookAt := func(topic pipeline.Ref, into *pipeline.TopicUsers) {
+		if s.Manages(topic) || topic == s.DeadLetterTopic {
+			fetch(ctx, g, &into.Policy, topic, true, l.Policy)
+		}
+		if s.Manages(topic) {
+			fetch(ctx, g, &into.Subscribers, topic, true, l.TopicSubscriptions)
+			fetch(ctx, g, &into.Snapshots, topic, true, l.TopicSnapshots)
+		}
 	}
-	if s.Manage.DeadLetterTopic {
-		fetch(ctx, g, &deadLetterSubscribers, s.DeadLetterTopic, true, l.TopicSubscriptions)
-	}
-	if s.ProjectNumber != "" { // or else our own agent would pass for another project's
-		fetch(ctx, g, &n.Publishers, s.DeadLetterTopic, true, l.Policy)
-	}
+	var topic, deadLetterTopic pipeline.TopicUsers
+	lookAt(s.Topic, &topic)
+	lookAt(s.DeadLetterTopic, &deadLetterTopic)
 	projects := []string{s.Subscription.Project}
 	for _, part := range s.Parts() {
 		if !slices.Contains(projects, part.Project) {
@@ -77,31 +87,44 @@ func (l *live) neighbours(ctx context.Context, s pipeline.Spec) (n pipeline.Neig
 		return n, err
 	}
 
-	n.Subscribers = map[pipeline.Ref]pipeline.Seen[[]pipeline.Ref]{s.Topic: subscribers, s.DeadLetterTopic: deadLetterSubscribers}
+	n.Topics = map[pipeline.Ref]pipeline.TopicUsers{s.Topic: topic, s.DeadLetterTopic: deadLetterTopic}
 	var all []pipeline.Subscription
 	for _, listing := range listings {
 		if listing.Refused != nil {
 			n.Subscriptions.Refused = listing.Refused
 			return n, nil //nolint:nilerr // A refusal is an outcome: what we may not list is left in place.
-		} else if listing.Value != nil {
-			all = append(all, *listing.Value...)
 		}
+		all = append(all, listing.OrZero()...)
 	}
 	n.Subscriptions = pipeline.Found(all)
 	return n, nil
 }
 
-// retire leaves in place whatever has gained a user since the survey.
+// retire leaves in place whatever retains messages, or has gained a user since the survey.
 func (r *run) retire(ctx context.Context, s pipeline.Retire) error {
-	now, err := r.live.neighbours(ctx, s.Parts)
-	if err != nil {
+	var retaining []pipeline.Ref
+	for _, proof := range s.Proofs() {
+		err := r.prove(ctx, proof)
+		if _, refused := errors.AsType[*pipeline.Refusal](err); refused {
+			retaining = append(retaining, proof.Object())
+		} else if err != nil {
+			return err
+		}
+	}
+
+	var o pipeline.Observed
+	var neighbours pipeline.Neighbours
+	err := settle(ctx, func() (doubtful bool, err error) {
+		o, neighbours, err = r.surveyRemoval(ctx, s.Parts, Scope{})
+		return s.Revived(o), err
+	})
+	switch {
+	case err != nil:
 		return err
+	case s.Revived(o):
+		return rival(s.Parts.Subscription, "was created again")
 	}
-	plan := s.Given(now)
-	for _, warning := range plan.Warnings {
-		r.warn(warning)
-	}
-	err = plan.Stages.Run(ctx, r.step)
+	err = r.plan(ctx, s.Given(o, neighbours, retaining))
 	if failure, ok := errors.AsType[*steps.Failure](err); ok {
 		return failure.Cause
 	}
@@ -111,12 +134,12 @@ func (r *run) retire(ctx context.Context, s pipeline.Retire) error {
 // rollBack removes what a failed create made, and says how that went.
 func (e *Engine) rollBack(ctx context.Context, r pipeline.Removal, failed *run, before pipeline.Observed) string {
 	made, confirmed := failed.created()
-	confirmed = slices.DeleteFunc(confirmed, func(name pipeline.Ref) bool { return !r.Spec.Manages(name) }) // no survey shows a snapshot
+	confirmed = slices.DeleteFunc(confirmed, func(name pipeline.Ref) bool { return !r.Spec.Manages(name) })
 	var o pipeline.Observed
 	var neighbours pipeline.Neighbours
 	hidden := errors.New("a new part does not show yet")
 	err := gcp.Await(ctx, e.client.Patience().Visible, func(err error) bool { return errors.Is(err, hidden) }, func() (err error) {
-		o, neighbours, err = e.surveyRemoval(ctx, r.Spec)
+		o, neighbours, err = e.surveyRemoval(ctx, r.Spec, Scope{})
 		if err == nil && slices.ContainsFunc(confirmed, func(part pipeline.Ref) bool { return !o.Has(part) }) {
 			return hidden
 		}
@@ -126,7 +149,10 @@ func (e *Engine) rollBack(ctx context.Context, r pipeline.Removal, failed *run, 
 	if err != nil && !errors.Is(err, hidden) {
 		return fmt.Sprintf("What this apply made could not be removed: %v\n\nIt may have left:%s\n\n%s", err, bullets(made), next)
 	}
-	plan, undo := pipeline.Rollback(r, made, before, o, neighbours), e.newRun(r.Spec, false)
+	undo := e.newRun(r.Spec)
+	undo.flowChanged() // the parts are younger than the apply
+	plan := pipeline.Rollback(r, made, before, o, neighbours)
+	plan.Checks = 0 // "nothing was changed" would mislead here
 	err = undo.plan(ctx, plan)
 	left := slices.DeleteFunc(made, func(part pipeline.Ref) bool {
 		labels, exists := o.Labels(part)
@@ -138,7 +164,7 @@ func (e *Engine) rollBack(ctx context.Context, r pipeline.Removal, failed *run, 
 	if err == nil && len(left) == 0 {
 		return "Whatever this apply made has been removed again, and no state was saved."
 	}
-	why := cmp.Or(strings.Join(append(plan.Warnings, undo.warnings...), "\n"), "it does not show in reads yet.")
+	why := cmp.Or(strings.Join(undo.warnings, "\n"), "it does not show in reads yet.")
 	if err != nil {
 		why = err.Error()
 	}

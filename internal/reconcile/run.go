@@ -1,37 +1,66 @@
 package reconcile
 
 import (
-	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"github.com/deadletter/terraform-provider-deadletter/internal/gcp"
+	"github.com/deadletter/terraform-provider-deadletter/internal/memo"
 	"github.com/deadletter/terraform-provider-deadletter/internal/pipeline"
 	"github.com/deadletter/terraform-provider-deadletter/internal/steps"
 )
 
 // run carries out the steps of one create, update or destroy.
 type run struct {
-	client   *gcp.Client
-	live     *live
-	spec     pipeline.Spec
+	*Engine
+	spec pipeline.Spec
+	// former is the pipeline that a create replaces, or else spec again.
+	former   pipeline.Spec
 	creating bool
+	// mark is a value that no other run has, and serial numbers its scratch objects.
+	mark       string
+	serial     atomic.Int64
+	swept      memo.Map[pipeline.Ref, struct{}]
+	hasCreated atomic.Bool
 
 	mu sync.Mutex
-	// made has the objects that this run may have created: true where the service confirmed it.
-	made     map[pipeline.Ref]bool
-	deleted  []pipeline.Ref
-	warnings []string
+	// made has the parts that this run may have created: true where the service confirmed it.
+	made          map[pipeline.Ref]bool
+	deleted       map[pipeline.Ref]bool
+	provedEmpty   map[pipeline.Ref]bool
+	claims        map[pipeline.Ref]string // the label that this run last gave each holding subscription
+	backlogsSince cutoff
+	warnings      []string
 }
 
-func (e *Engine) newRun(s pipeline.Spec, creating bool) *run {
-	return &run{client: e.client, live: e.live, spec: s, creating: creating, made: map[pipeline.Ref]bool{}}
+func (e *Engine) newRun(s pipeline.Spec) *run {
+	return &run{
+		Engine:        e,
+		spec:          s,
+		former:        s,
+		mark:          strings.ToLower(rand.Text()[:8]),
+		made:          map[pipeline.Ref]bool{},
+		deleted:       map[pipeline.Ref]bool{},
+		provedEmpty:   map[pipeline.Ref]bool{},
+		claims:        map[pipeline.Ref]string{},
+		backlogsSince: cutoff{local: e.began},
+	}
+}
+
+func (e *Engine) runFor(c pipeline.Change) *run {
+	r := e.newRun(c.Want)
+	r.creating = c.Prior == nil
+	if c.Handover != nil {
+		r.former = c.Handover.Former()
+	}
+	return r
 }
 
 func (r *run) locked(f func()) {
@@ -49,7 +78,7 @@ func (r *run) warn(text string) {
 }
 
 func (r *run) hasDeleted(name pipeline.Ref) (deleted bool) {
-	r.locked(func() { deleted = slices.Contains(r.deleted, name) })
+	r.locked(func() { deleted = r.deleted[name] })
 	return deleted
 }
 
@@ -61,29 +90,30 @@ func (r *run) created() (maybe, confirmed []pipeline.Ref) {
 // plan runs the stages and, if one fails where the plan can be taken back, takes it back.
 func (r *run) plan(ctx context.Context, plan pipeline.Plan) error {
 	err := plan.Stages.Run(ctx, r.step)
+	if err == nil {
+		r.locked(func() { r.warnings = append(r.warnings, plan.Warnings...) })
+	}
 	failure, failed := errors.AsType[*steps.Failure](err)
 	if !failed || ctx.Err() != nil {
 		return err
 	}
-	if failure.Stage == 0 && isGuard(plan.Stages[0][0]) {
-		return fmt.Errorf("%w\n\nNothing was changed.", failure.Cause) //nolint:staticcheck // Shown as a diagnostic.
+	if failure.Stage < plan.Checks {
+		return fmt.Errorf("%w\n\nNothing was changed.", reasons(failure)) //nolint:staticcheck // Shown as a diagnostic.
 	}
 	for _, undo := range plan.Undo {
 		if failure.Stage < undo.First || failure.Stage > undo.Last {
 			continue
 		}
-		if undoErr := undo.Stages.Run(ctx, r.step); undoErr != nil {
+		if undoErr := r.step(ctx, undo.Step); undoErr != nil {
 			return fmt.Errorf("%w\n\nTaking the half-made change back failed too, and the next apply will: %w", err, undoErr)
 		}
-		return fmt.Errorf("%w\n\nTaken back by:\n  - %s", err, strings.ReplaceAll(undo.Stages.String(), "\n", "\n  - "))
+		return fmt.Errorf("%w\n\nTaken back by: %s", err, undo.Step)
 	}
 	return err
 }
 
-func isGuard(step pipeline.Step) bool {
-	_, ok := step.(pipeline.Guard)
-	return ok
-}
+// reasons is the failed steps' own errors, where which steps they were does not matter.
+func reasons(failure *steps.Failure) error { return errors.Join(failure.Errors...) }
 
 func (r *run) step(ctx context.Context, step pipeline.Step) error {
 	switch s := step.(type) {
@@ -94,34 +124,49 @@ func (r *run) step(ctx context.Context, step pipeline.Step) error {
 	case pipeline.CreateSubscription:
 		return r.afterGrant(ctx, s.AwaitGrant, func() error { return r.createSubscription(ctx, s.Subscription) })
 	case pipeline.UpdateSubscription:
-		if r.creating && !r.spec.Manage.Subscription && s.Subscription.Name == r.spec.Subscription {
-			r.locked(func() { r.made[s.Subscription.Name] = false }) // its policy is what we made of it
-		}
-		return r.afterGrant(ctx, s.AwaitGrant, func() error {
-			return r.afterCreate(ctx, func() error { return r.client.UpdateSubscription(ctx, s.Subscription, s.Fields) })
-		})
+		return r.updateSubscription(ctx, s)
 	case pipeline.Delete:
 		return r.delete(ctx, s.Name)
+	case pipeline.DeleteSubscription:
+		return r.deleteSubscription(ctx, s)
 	case pipeline.Retire:
 		return r.retire(ctx, s)
-	case pipeline.Guard:
-		return r.guard(ctx, s)
+	case pipeline.Proof:
+		return r.prove(ctx, s)
+	case pipeline.Glance:
+		return r.glance(ctx, s)
+	case pipeline.Trial:
+		return r.trial(ctx, s)
+	case pipeline.TrySnapshot:
+		return r.trySnapshot(ctx, s.Of)
+	case pipeline.Hold:
+		return r.hold(ctx, s)
+	case pipeline.Carry:
+		return r.carryOver(ctx, s)
 	case pipeline.AddMembers:
 		return r.addMembers(ctx, s)
 	case pipeline.CopyMembers:
 		return r.copyMembers(ctx, s)
-	case pipeline.TryFilter:
-		return r.tryFilter(ctx, s.Subscription)
-	case pipeline.Snapshot:
-		return r.snapshot(ctx, s)
-	case pipeline.Seek:
-		return r.seek(ctx, s)
+	case pipeline.MirrorMembers:
+		return r.mirrorMembers(ctx, s)
 	case pipeline.PutAlert:
 		return r.client.PutAlertPolicy(ctx, s.Policy)
 	case pipeline.DeleteAlert:
 		return except(r.client.DeleteAlertPolicy(ctx, s.Policy), gcp.ErrNotFound)
 	}
 	return fmt.Errorf("a step of type %T cannot be run", step)
+}
+
+func (r *run) updateSubscription(ctx context.Context, s pipeline.UpdateSubscription) error {
+	if r.creating && !r.spec.Manage.Subscription && s.Subscription.Name == r.spec.Subscription {
+		r.locked(func() { r.made[s.Subscription.Name] = false }) // its policy is what we made of it
+	}
+	if slices.Contains(s.Fields, pipeline.FieldDeadLetter) {
+		defer r.flowChanged()
+	}
+	return r.afterGrant(ctx, s.AwaitGrant, func() error {
+		return r.afterCreate(ctx, func() error { return r.client.UpdateSubscription(ctx, s.Subscription, s.Fields) })
+	})
 }
 
 // except is err, unless that is one of the outcomes which leave nothing to do.
@@ -138,12 +183,8 @@ func isAny(err error, targets ...error) bool {
 
 // afterCreate repeats a call that misses an object, if this run has made one: new objects take a while to show.
 func (r *run) afterCreate(ctx context.Context, try func() error) error {
-	return gcp.Await(ctx, r.client.Patience().Visible, func(err error) (pending bool) {
-		r.locked(func() {
-			pending = errors.Is(err, gcp.ErrNotFound) && slices.Contains(slices.Collect(maps.Values(r.made)), true)
-		})
-		return pending
-	}, try)
+	pending := func(err error) bool { return errors.Is(err, gcp.ErrNotFound) && r.hasCreated.Load() }
+	return gcp.Await(ctx, r.client.Patience().Visible, pending, try)
 }
 
 // afterGrant repeats a call in which the service checks a grant that may not have reached it yet.
@@ -170,6 +211,9 @@ func (r *run) create(ctx context.Context, name pipeline.Ref, create, existing fu
 		if !lagging || failed.Repeated {
 			r.locked(func() { r.made[name] = r.made[name] || err == nil })
 		}
+		if err == nil {
+			r.hasCreated.Store(true)
+		}
 		if lagging {
 			return existing()
 		}
@@ -188,6 +232,10 @@ func (r *run) createTopic(ctx context.Context, want pipeline.Topic) error {
 }
 
 func (r *run) createSubscription(ctx context.Context, want pipeline.Subscription) error {
+	if err := r.checkClaims(ctx); err != nil {
+		return err
+	}
+	defer r.flowChanged()
 	return r.create(ctx, want.Name, func() error { return r.client.CreateSubscription(ctx, want) }, func() error {
 		have, err := r.client.Subscription(ctx, want.Name)
 		switch {
@@ -204,101 +252,21 @@ func (r *run) createSubscription(ctx context.Context, want pipeline.Subscription
 	})
 }
 
+// delete removes a topic or a scratch object. Any other subscription goes through deleteSubscription.
 func (r *run) delete(ctx context.Context, name pipeline.Ref) error {
 	var err error
-	switch name.Kind {
-	case pipeline.KindTopic:
+	switch {
+	case name.Kind == pipeline.KindTopic:
 		err = r.client.DeleteTopic(ctx, name)
-	case pipeline.KindSnapshot:
-		err = except(r.client.DeleteSnapshot(ctx, name), pipeline.ErrUnsupported)
+	case !r.spec.IsScratch(name) && !r.former.IsScratch(name):
+		return fmt.Errorf("%s is not a scratch object of this pipeline, so it is not deleted unchecked", name)
+	case name.Kind == pipeline.KindSnapshot:
+		err = r.client.DeleteSnapshot(ctx, name)
 	default:
 		err = r.client.DeleteSubscription(ctx, name)
 	}
 	if err = except(err, gcp.ErrNotFound); err == nil {
-		r.locked(func() { r.deleted = append(r.deleted, name) })
+		r.locked(func() { r.deleted[name] = true })
 	}
 	return err
-}
-
-// addMembers has the service agent made if the grant fails for want of it, as it does in a new project.
-func (r *run) addMembers(ctx context.Context, s pipeline.AddMembers) error {
-	add := func() error { return except(r.client.AddMembers(ctx, s.On, s.Bindings), pipeline.ErrUnsupported) }
-	if pubsub := s.On.Kind == pipeline.KindTopic || s.On.Kind == pipeline.KindSubscription; pubsub {
-		once := add
-		add = func() error { return r.afterCreate(ctx, once) }
-	}
-	noAgent := func(err error) bool {
-		return errors.Is(err, gcp.ErrInvalid) && strings.Contains(err.Error(), "does not exist")
-	}
-	if err := add(); !noAgent(err) {
-		return err
-	}
-	project := r.spec.Subscription.Project
-	agent, err := r.client.GenerateAgent(ctx, project)
-	if err != nil {
-		return fmt.Errorf("the service agent %s does not exist yet, and could not be generated: %w", r.spec.Agent(), err)
-	}
-	if agent != "" && !strings.EqualFold(agent, r.spec.Agent()) {
-		return pipeline.Refuse("The service agent of project %s is %s, so project_number = %q is wrong. Correct it, or leave it out.",
-			project, agent, r.spec.ProjectNumber)
-	}
-	return gcp.Await(ctx, r.client.Patience().Grant, noAgent, add)
-}
-
-func (r *run) copyMembers(ctx context.Context, s pipeline.CopyMembers) error {
-	var policy pipeline.Policy
-	err := r.afterCreate(ctx, func() (err error) {
-		policy, err = r.client.Policy(ctx, s.From)
-		return err
-	})
-	if policy = policy.Living(); err != nil || len(policy) == 0 {
-		return except(err, pipeline.ErrUnsupported)
-	}
-	return r.addMembers(ctx, pipeline.AddMembers{On: s.To, Bindings: policy})
-}
-
-func (r *run) tryFilter(ctx context.Context, trial pipeline.Subscription) error {
-	// One that is there already may have had another filter.
-	return gcp.Await(ctx, r.client.Patience().Visible, func(err error) bool { return errors.Is(err, gcp.ErrExists) }, func() error {
-		err := r.afterCreate(ctx, func() error { return r.client.CreateSubscription(ctx, trial) })
-		if errors.Is(err, gcp.ErrInvalid) {
-			return pipeline.Refuse("Pub/Sub does not take the new filter, so the subscription was left as it is. Correct filter. %v", err)
-		}
-		return cmp.Or(r.delete(ctx, trial.Name), err)
-	})
-}
-
-func (r *run) snapshot(ctx context.Context, s pipeline.Snapshot) error {
-	labels := pipeline.Labels{pipeline.OwnerLabel: pipeline.Owner(r.spec.Subscription)}
-	err := r.afterCreate(ctx, func() error { return r.client.CreateSnapshot(ctx, s.Name, s.Of.Name, labels) })
-	switch {
-	case errors.Is(err, gcp.ErrPrecondition):
-		next := "Let consumers work off the oldest messages, then apply again."
-		if s.Of.Holding() {
-			next = "It may have the only copy of them: point a consumer at it until the oldest are processed, then apply again."
-		}
-		return pipeline.Refuse("The backlog of %s cannot be carried over: a snapshot takes no message older than 6 days and 23 hours. %s %v", s.Of.Name, next, err)
-	case errors.Is(err, pipeline.ErrUnsupported):
-		r.warn("The emulator has no snapshots, so the rebuild carries no message over.")
-		if r.spec.ForceDestroy {
-			return nil
-		}
-		return r.guard(ctx, pipeline.Guard{Subscription: s.Of})
-	case err == nil:
-		r.locked(func() { r.made[s.Name] = true })
-	}
-	// One from an earlier attempt has all that a new one would: it takes in whatever is published after it.
-	return except(err, gcp.ErrExists)
-}
-
-func (r *run) seek(ctx context.Context, s pipeline.Seek) error {
-	if err := r.afterCreate(ctx, func() error { return r.client.Seek(ctx, s.Subscription, s.Snapshot) }); err != nil {
-		return except(err, pipeline.ErrUnsupported)
-	}
-	select {
-	case <-time.After(r.client.Patience().Seek):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -31,8 +31,9 @@ func (s Stages[S]) String() string {
 
 // Failure says how far a run came.
 type Failure struct {
-	Cause     error // the failed steps' errors, each behind its step's description
-	Stage     int   // the index of the stage that failed
+	Cause     error   // the failed steps' errors, each behind its step's description
+	Errors    []error // the same errors as the steps gave them
+	Stage     int     // the index of the stage that failed
 	Done      []string
 	Remaining []string
 }
@@ -65,6 +66,7 @@ func (s Stages[S]) Run(ctx context.Context, do func(context.Context, S) error) e
 			})
 		}
 		wg.Wait()
+		bare := slices.Clone(errs)
 		for j, step := range stage {
 			if errs[j] == nil {
 				done = append(done, step.String())
@@ -73,7 +75,7 @@ func (s Stages[S]) Run(ctx context.Context, do func(context.Context, S) error) e
 			}
 		}
 		if err := errors.Join(errs...); err != nil {
-			return &Failure{Cause: err, Stage: i, Done: done, Remaining: describe(slices.Concat(s[i+1:]...))}
+			return &Failure{Cause: err, Errors: bare, Stage: i, Done: done, Remaining: describe(slices.Concat(s[i+1:]...))}
 		}
 	}
 	return nil

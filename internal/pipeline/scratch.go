@@ -1,0 +1,35 @@
+package pipeline
+
+import "strings"
+
+// derived names an object that serves a subscription for a while. The name is valid whatever the subscription's length.
+func derived(subscription Ref, kind Kind, role string) Ref {
+	id := subscription.ID[:min(len(subscription.ID), 200)] + "-" + role + "-" + Owner(subscription)[:8]
+	return Ref{Kind: kind, Project: subscription.Project, ID: id}
+}
+
+// HoldingOf names the subscription that keeps another's messages, IAM members and settings during its rebuild.
+func HoldingOf(subscription Ref) Ref { return derived(subscription, KindSubscription, "holding") }
+
+// HoldingSubscription names the holding subscription of the pipeline's own subscription.
+func (s Spec) HoldingSubscription() Ref { return HoldingOf(s.Subscription) }
+
+// Scratch names a subscription or snapshot that lives for one step. It never has the only copy of a message.
+// The suffix keeps it private to one run.
+func (s Spec) Scratch(kind Kind, project, suffix string) Ref {
+	name := derived(s.Subscription, kind, "scratch")
+	name.Project = project
+	name.ID += "-" + suffix
+	return name
+}
+
+// IsScratch reports whether the object is one that a run of this pipeline made for one step, and may have left.
+func (s Spec) IsScratch(object Ref) bool {
+	if strings.HasPrefix(object.ID, s.Scratch(object.Kind, object.Project, "").ID) {
+		return true
+	}
+	// A rebuild that format version 0 began may have left these.
+	return object == derived(s.Subscription, KindSubscription, "trial") ||
+		object == derived(s.Subscription, KindSnapshot, "backlog") ||
+		object == derived(s.Subscription, KindSnapshot, "holding")
+}

@@ -1,0 +1,64 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/deadletter/terraform-provider-deadletter/internal/gcp"
+	"github.com/deadletter/terraform-provider-deadletter/internal/pipeline"
+)
+
+// CheckHandover runs those checks of a replacement that can refuse it while the former pipeline is in the state.
+func (e *Engine) CheckHandover(ctx context.Context, c pipeline.Change) error {
+	o, former, err := e.survey(ctx, &c, false)
+	if err != nil {
+		return err
+	}
+	plan, err := pipeline.Preview(c, o, former)
+	if err != nil {
+		return err
+	}
+	return e.runFor(c).plan(ctx, plan.EarlyChecks())
+}
+
+// HandOver is the destroy half of a replacement. It touches no part, and only records whose they are to be.
+func (e *Engine) HandOver(ctx context.Context, c pipeline.Change) error {
+	missed := func(err error) bool { return errors.Is(err, gcp.ErrNotFound) }
+	for _, record := range c.Records() {
+		err := e.client.CreateTopic(ctx, record)
+		if errors.Is(err, gcp.ErrExists) {
+			err = e.client.UpdateTopic(ctx, record, []pipeline.Field{pipeline.FieldLabels})
+		}
+		if err == nil {
+			err = gcp.Await(ctx, e.client.Patience().Visible, missed, func() error {
+				_, err := e.client.Topic(ctx, record.Name)
+				return err
+			})
+		}
+		if err != nil {
+			return errors.Join(fmt.Errorf("the replacement could not be recorded, so the pipeline is as it was: %w", err), e.TakeBack(ctx, c))
+		}
+	}
+	return nil
+}
+
+// TakeBack removes the records of a handover, for a former pipeline that stays in the state.
+func (e *Engine) TakeBack(ctx context.Context, c pipeline.Change) error {
+	ctx, cancel := tidying(ctx)
+	defer cancel()
+	var errs []error
+	for _, record := range c.Records() {
+		errs = append(errs, except(e.client.DeleteTopic(ctx, record.Name), gcp.ErrNotFound, gcp.ErrDenied))
+	}
+	return errors.Join(errs...)
+}
+
+// unfinishedReplacement adds what the user has to know once Terraform has dropped the former pipeline from the state.
+func unfinishedReplacement(c pipeline.Change, err error) error {
+	if c.Handover == nil {
+		return err
+	}
+	return fmt.Errorf("%w\n\nThe replacement of %s is unfinished, and its messages are kept. Apply again, with this configuration "+ //nolint:staticcheck // Shown as a diagnostic.
+		"or the one before: either takes the parts over and finishes.", err, c.Handover.Subscription)
+}
