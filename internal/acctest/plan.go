@@ -30,6 +30,9 @@ func (ws *Workspace) WantEmptyPlan() Result {
 	return ws.Plan().Want(0)
 }
 
+// File is the name of the saved plan in the workspace.
+func (p *Plan) File() string { return p.file }
+
 // Apply applies the saved plan, which does not refresh first, and must succeed.
 func (p *Plan) Apply() Result {
 	p.t.Helper()

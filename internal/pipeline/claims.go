@@ -68,10 +68,14 @@ func existingPipelineAdvice(subscription Ref) string {
 		"and then apply with -replace to rebuild the subscription. If no state has it, add this:\n\n" + ImportBlock(subscription)
 }
 
-// inherits reports whether the part comes from the pipeline that this one replaces.
+// inherits reports whether the part comes from the pipeline that this one replaces. That may have labelled a part
+// which its state lacks, in an apply that failed.
 func (c Change) inherits(part Ref, labels Labels) bool {
 	was := c.prior()
-	return c.Handover != nil && was.Manages(part) && !labels.Foreign(was.Subscription)
+	if c.Handover == nil {
+		return false
+	}
+	return labels.OwnedBy(was.Subscription) || was.Manages(part) && !labels.Foreign(was.Subscription)
 }
 
 // owned is Spec.owned for the wanted pipeline, which keeps what it inherits.

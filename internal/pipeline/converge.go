@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"errors"
-	"maps"
 	"slices"
 )
 
@@ -235,75 +234,6 @@ func (d *diff) subscriberGrant(made bool) []Step {
 	return d.grant(d.Want.SubscriberNeed(), d.seen.Subscriber, made || d.Prior == nil)
 }
 
-// readers makes the subscriptions of the dead-letter topic as wanted.
-func (d *diff) readers() {
-	want := d.Want
-	if !want.hasDeadLetterTopic(d.seen) {
-		return
-	}
-	var stage []Step
-	if want.Manage.DeadLetterSubscription {
-		r := d.readerRebuild(want.DeadLetterSubscription, d.seen.DeadLetterSubscription.Value, d.reader)
-		r.was.Retention = d.prior().DeadLetterRetention
-		r.rewritePush = !maps.Equal(d.prior().DeadLetterPush.attributes(), want.DeadLetterPush.attributes())
-		d.checkReaderCanMove(r)
-		if r.stray() && r.have != nil && !r.fits() {
-			// Nothing can keep dead letters until the holding subscription's name is free again.
-			d.stopForwarding()
-			d.forward = false
-		}
-		stage = d.ensureReader(r)
-	}
-	if !want.Archive.IsZero() {
-		r := d.readerRebuild(want.ArchiveSubscription(), d.seen.Archive.Value, d.archive)
-		r.awaitGrant = len(d.archiveGrant()) > 0
-		stage = append(stage, d.ensureReader(r)...)
-	}
-	d.repairs.Stages.Add(stage...)
-}
-
-// readerRebuild checks late: its proof has to follow the moment at which forwarding has moved on.
-func (d *diff) readerRebuild(name Ref, have *Subscription, desired func(Subscription) Subscription) rebuild {
-	r := rebuild{
-		name:    name,
-		topic:   d.Want.DeadLetterTopic,
-		have:    have,
-		holding: d.seen.holding(d.Want, name),
-		desired: desired,
-		checks:  &d.deadLetterDrops,
-		drops:   &d.deadLetterDrops,
-		again:   &d.readersAgain,
-	}
-	if have != nil {
-		r.was.Filter = have.Filter
-	}
-	return r
-}
-
-func (d *diff) checkReaderCanMove(r rebuild) {
-	was := d.prior().DeadLetterTopic
-	if r.have == nil || was == r.topic || !r.have.Reads(was) {
-		return
-	}
-	why := d.leaving.dependants(*r.have)
-	if applyMayKnowMore := d.preview && d.leaving.blind; why != "" && !applyMayKnowMore {
-		d.refuse("%s cannot move to the new dead-letter topic, because %s. "+
-			"Set dead_letter_subscription to a new name, and the old one stays in place.", r.name, why)
-	}
-}
-
-func (d *diff) ensureReader(r rebuild) []Step {
-	switch {
-	case r.needed():
-		d.rebuild(r)
-		d.leaving.gone = append(d.leaving.gone, r.name, HoldingOf(r.name))
-		return nil
-	case r.have == nil:
-		return []Step{CreateSubscription{Subscription: r.desired(Subscription{}), AwaitGrant: r.awaitGrant}}
-	}
-	return d.updateOnProof(*r.have, r.desired(*r.have), r.rewritePush, r.awaitGrant)
-}
-
 // updateOnProof returns the update as a repair, unless it may drop messages: then it is put off until after its proof.
 func (d *diff) updateOnProof(have, want Subscription, rewritePush, awaitGrant bool) []Step {
 	proofs := d.Want.proveSettings(have, want)
@@ -336,89 +266,6 @@ func updateForwarding(have, want Subscription) []Step {
 	}
 	have.DeadLetter = want.DeadLetter
 	return []Step{UpdateSubscription{Subscription: have, Fields: []Field{FieldDeadLetter}}}
-}
-
-// subscription makes the source subscription and both grants as wanted.
-func (d *diff) subscription() {
-	want, have := d.Want, d.seen.Subscription.Value
-	if !want.Manage.Subscription || !want.hasTopic(d.seen) {
-		if have != nil {
-			d.connect(*have, d.updateSource(*have))
-		}
-		return
-	}
-	r := d.sourceRebuild()
-	if old := d.predecessor(); old != nil && d.succeed(r, *old) {
-		return
-	}
-	switch {
-	case r.needed():
-		if have == nil || have.Detached {
-			d.repairs.Stages.Add(d.publisherGrant()...)
-		} else {
-			d.connect(*have, updateForwarding(*have, r.desired(*have)))
-		}
-		d.rebuild(r)
-	case have == nil:
-		d.repairs.inTurn(CreateSubscription{Subscription: r.desired(Subscription{})})
-		d.repairs.Stages.Add(slices.Concat(d.publisherGrant(), r.grant)...)
-	default:
-		d.connect(*have, d.updateSource(*have))
-	}
-}
-
-func (d *diff) sourceRebuild() rebuild {
-	want := d.Want
-	r := rebuild{
-		name:        want.Subscription,
-		topic:       want.Topic,
-		have:        d.seen.Subscription.Value,
-		holding:     d.seen.holding(want, want.Subscription),
-		desired:     func(have Subscription) Subscription { return d.source(have, d.forward) },
-		forced:      d.Forced,
-		rewritePush: d.rewritesPush(),
-		agent:       want.SubscriberNeed().bindings(),
-		grant:       d.subscriberGrant(true),
-		checks:      &d.checks,
-		drops:       &d.drops,
-		again:       &d.sourceAgain,
-	}
-	r.was.Filter = d.prior().FullFilter()
-	r.was.Retention = d.prior().Retention
-	return r
-}
-
-func (d *diff) rewritesPush() bool {
-	return !maps.Equal(d.prior().Delivery.Push.attributes(), d.Want.Delivery.Push.attributes())
-}
-
-// connect orders both grants around an update of the subscription.
-func (d *diff) connect(have Subscription, update []Step) {
-	// While the policy names another topic, which may have no subscription, the subscriber grant would forward to that.
-	if have.DeadLetter != nil && !have.ForwardsTo(d.Want.DeadLetterTopic) {
-		d.repairs.Stages.Add(d.publisherGrant()...)
-		d.repairs.Stages.Add(update...)
-		d.repairs.Stages.Add(d.subscriberGrant(false)...)
-		return
-	}
-	d.repairs.Stages.Add(slices.Concat(d.publisherGrant(), d.subscriberGrant(false))...)
-	d.repairs.Stages.Add(update...)
-}
-
-func (d *diff) updateSource(have Subscription) []Step {
-	want := d.source(have, d.forward)
-	if d.Want.Manage.Subscription {
-		want.Filter = have.Filter // an update cannot change it
-		return d.updateOnProof(have, want, d.rewritesPush(), false)
-	}
-	// Its owner's settings stay out of the mask, whatever the service makes of them.
-	var fields mask
-	fields.add(FieldDeadLetter, samePointee(have.DeadLetter, want.DeadLetter))
-	fields.add(FieldRetry, have.Retry == want.Retry)
-	if len(fields) == 0 {
-		return nil
-	}
-	return []Step{UpdateSubscription{Subscription: want, Fields: fields}}
 }
 
 // releases takes our labels off the parts that have become references, so that another pipeline may claim them.

@@ -121,15 +121,11 @@ func TestConvergeOrdersItsSteps(t *testing.T) {
 		"a restored rebuild delivers nothing again": {func(c *Change, o *Observed) { holding(c.Want, o, stageRestored) }, `
 			mark sub-holding as restored
 			delete sub-holding`},
-		"a copied rebuild restores whichever subscription is there": {func(c *Change, o *Observed) { holding(c.Want, o, stageCopied) }, `
-			mark sub-holding as copied
-			` + restore},
+		"a copied rebuild restores whichever subscription is there": {func(c *Change, o *Observed) { holding(c.Want, o, stageCopied) }, restore},
 		"so does a complete one, if that was made by hand": {func(c *Change, o *Observed) {
 			holding(c.Want, o, stageComplete)
 			o.Subscription.Value.Labels = nil
-		}, `
-			mark sub-holding as copied
-			` + strings.Replace(restore, "delete", "update labels of sub\ndelete", 1)},
+		}, strings.Replace(restore, "delete", "update labels of sub\ndelete", 1)},
 		"a part that another pipeline has labelled is left alone": {func(c *Change, o *Observed) {
 			c.Want.TopicSettings.Retention, o.Topic.Value.Labels = Day, Labels{OwnerLabel: "0123"}
 		}, ""},

@@ -87,7 +87,7 @@ func (r *retirement) listed(listing Seen[[]Ref], kind, singular, plural string) 
 	}
 	others := slices.DeleteFunc(slices.Clone(*listing.Value), func(name Ref) bool {
 		going := slices.ContainsFunc(r.readers, func(sub Subscription) bool { return sub.Name == name })
-		return going || slices.Contains(r.gone, name) || r.parts.IsScratch(name)
+		return going || slices.Contains(r.gone, name) || r.isScratch(name)
 	})
 	return some(others, singular, plural)
 }
@@ -96,7 +96,11 @@ func (r *retirement) listed(listing Seen[[]Ref], kind, singular, plural string) 
 func (r *retirement) scratchOf(topic Ref) []Ref {
 	users := r.neighbours.Topics[topic]
 	all := slices.Concat(users.Subscribers.OrZero(), users.Snapshots.OrZero())
-	return slices.DeleteFunc(all, func(name Ref) bool { return !r.parts.IsScratch(name) })
+	return slices.DeleteFunc(all, func(name Ref) bool { return !r.isScratch(name) })
+}
+
+func (r *retirement) isScratch(name Ref) bool {
+	return r.parts.IsScratch(name) || r.successor.IsScratch(name)
 }
 
 // members names a member of the topic's policy that we did not add, in a binding that counts.
@@ -168,7 +172,7 @@ func (r *retirement) forwarders(topic Ref, counts func(Subscription) bool) strin
 	}
 	var names []Ref
 	for _, sub := range all.OrZero() {
-		ours := sub.Name == r.parts.Subscription && r.repointed || slices.Contains(r.gone, sub.Name) || r.parts.IsScratch(sub.Name)
+		ours := sub.Name == r.parts.Subscription && r.repointed || slices.Contains(r.gone, sub.Name) || r.isScratch(sub.Name)
 		if sub.ForwardsTo(topic) && !ours && counts(sub) {
 			names = append(names, sub.Name)
 		}

@@ -64,6 +64,8 @@ type rebuild struct {
 	// agent is the service agent's binding on it, and grant writes that.
 	agent Policy
 	grant []Step
+	// repairs keep dead letters flowing from the subscription as it stands, whatever becomes of the rebuild.
+	repairs Plan
 	// drops gets the stages that delete, and checks what has to pass before them.
 	checks, drops *Plan
 	// again is to be set if another plan has to follow.
@@ -80,7 +82,21 @@ func (r rebuild) needed() bool {
 // stray reports whether an earlier run left a holding subscription on another topic than the one that is wanted now.
 func (r rebuild) stray() bool { return r.holding != nil && !r.holding.Reads(r.topic) }
 
+// owesMembers reports whether the subscription is a new one that may not have had the holding one's IAM members yet.
+func (r rebuild) owesMembers() bool {
+	return r.have != nil && r.holding != nil && !r.have.predates(*r.holding) && r.holding.stage() != stageGranted
+}
+
+func (r rebuild) copyMembers() Step {
+	return CopyMembers{From: HoldingOf(r.name), To: r.name, Sign: r.agent}
+}
+
 func (d *diff) rebuild(r rebuild) {
+	if r.owesMembers() {
+		// Ahead of the service agent's grant, which would pass for the sign that the members were copied.
+		d.repairs.inTurn(r.copyMembers())
+	}
+	d.repairs.then(r.repairs)
 	stays := r.fits() && !r.forced
 	spare := r.holding != nil && r.holding.spareCopyOf(r.have)
 	switch {
@@ -116,10 +132,7 @@ func (d *diff) dropHolding(r rebuild) {
 		return
 	}
 	if r.have == nil {
-		d.repairs.inTurn(CreateSubscription{Subscription: r.desired(holding), AwaitGrant: r.awaitGrant})
-	}
-	if r.have == nil || holding.stage() == stageCopied {
-		d.repairs.inTurn(CopyMembers{From: holding.Name, To: r.name, Sign: r.agent})
+		d.repairs.inTurn(CreateSubscription{Subscription: r.desired(holding), AwaitGrant: r.awaitGrant}, r.copyMembers())
 	}
 	r.drops.inTurn(d.Want.proveEmpty(holding)...)
 	r.drops.inTurn(d.Want.deleteProved(holding))
@@ -178,14 +191,8 @@ func (d *diff) resumeRebuild(r rebuild) {
 	}
 
 	have := *r.have
-	granted := holding.stage() == stageGranted
 	if r.fits() {
-		stage := stageCopied
-		if granted {
-			stage = stageGranted
-		}
-		r.drops.inTurn(Hold{Holding: holding, Stage: stage})
-		d.restore(r, holding, have, granted)
+		d.restore(r, holding, have)
 		return
 	}
 	d.try(r, fresh)
@@ -195,7 +202,7 @@ func (d *diff) resumeRebuild(r rebuild) {
 		r.checks.inTurn(d.Want.proveEmpty(have)...)
 		remove = d.Want.deleteProved(have)
 	}
-	if granted {
+	if holding.stage() == stageGranted {
 		r.drops.inTurn(MirrorMembers{From: have.Name, To: holding.Name})
 	}
 	r.drops.inTurn(Hold{Holding: holding, Stage: stageCopied}, remove)
@@ -204,17 +211,15 @@ func (d *diff) resumeRebuild(r rebuild) {
 
 // recreate makes the subscription again, once the old one is gone.
 func (d *diff) recreate(r rebuild, holding, fresh Subscription) {
-	r.drops.inTurn(Hold{Holding: holding, Stage: stageCopied}, CreateSubscription{Subscription: parked(fresh)})
+	r.drops.inTurn(Hold{Holding: holding, Stage: stageCopied}, CreateSubscription{Subscription: parked(fresh)}, r.copyMembers())
 	r.desired = func(Subscription) Subscription { return fresh }
 	r.rewritePush = false
-	d.restore(r, holding, parked(fresh), false)
+	d.restore(r, holding, parked(fresh))
 }
 
-// restore gives the new subscription what the holding one kept, and then removes that.
-func (d *diff) restore(r rebuild, holding, have Subscription, granted bool) {
-	if !granted {
-		r.drops.inTurn(CopyMembers{From: holding.Name, To: r.name, Sign: r.agent}, Hold{Holding: holding, Stage: stageGranted})
-	}
+// restore gives the backlog to a new subscription that has its IAM members, and then removes the holding one.
+func (d *diff) restore(r rebuild, holding, have Subscription) {
+	r.drops.inTurn(Hold{Holding: holding, Stage: stageGranted})
 	r.drops.inTurn(r.grant...)
 	r.drops.inTurn(Carry{From: holding, To: have}, Hold{Holding: holding, Stage: stageRestored})
 	r.drops.inTurn(update(have, r.desired(have), r.rewritePush, r.awaitGrant)...)

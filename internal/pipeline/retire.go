@@ -8,58 +8,6 @@ import (
 	"strings"
 )
 
-// Removal is the end of a pipeline.
-type Removal struct {
-	Spec Spec
-	// Generation is the subscription_generation in the state.
-	Generation int64
-	// OwnersRetry is the retry policy that an unmanaged subscription had before we attached to it, if that is known.
-	OwnersRetry *Retry
-}
-
-// Destroy lists the steps that remove a pipeline and leave its neighbours working.
-func Destroy(r Removal, o Observed, n Neighbours) Plan {
-	retiring := retirement{parts: r.Spec.owned(o), seen: o, neighbours: n, whole: true, repointed: true, ownersRetry: r.OwnersRetry}
-	record := o.Handover.Value
-	if record == nil {
-		return retiring.destroy()
-	}
-	var plan Plan
-	if handover, err := ReadHandover(*record); err != nil || !handover.supersedes(r) {
-		plan = retiring.destroy()
-	}
-	plan.inTurn(Delete{record.Name})
-	return plan
-}
-
-// Rollback lists the steps that remove what a failed create made. For an unmanaged subscription, made includes it
-// if its policy was written. What the create found marked free is marked so again.
-func Rollback(r Removal, made []Ref, before, o Observed, n Neighbours) Plan {
-	s := r.Spec
-	s.ForceDestroy = false
-	retiring := retirement{seen: o, neighbours: n, whole: true, repointed: slices.Contains(made, s.Subscription), ownersRetry: r.OwnersRetry}
-	retiring.parts = s.Restrict(func(ref Ref) bool {
-		labels, _ := o.Labels(ref)
-		return slices.Contains(made, ref) && labels.OwnedBy(s.Subscription)
-	})
-	if s.Manage.Subscription && !retiring.parts.Manage.Subscription {
-		retiring.repointed = false
-	}
-	if len(before.alerts()) > 0 {
-		retiring.seen.Alerts = Seen[[]AlertPolicy]{}
-	}
-	plan := retiring.destroy()
-	var stage []Step
-	for _, part := range s.Parts() {
-		was, _ := before.Labels(part)
-		if now, _ := o.Labels(part); was[OwnerLabel] == Free && now.OwnedBy(s.Subscription) {
-			stage = append(stage, markFree(part, now))
-		}
-	}
-	plan.Stages.Add(stage...)
-	return plan
-}
-
 func markFree(part Ref, labels Labels) Step {
 	return relabel(part, labels.without(policyLabel).with(OwnerLabel, Free))
 }
@@ -67,6 +15,7 @@ func markFree(part Ref, labels Labels) Step {
 // retirement gives up the parts that a Spec manages: it deletes them, or marks them free if others depend on them.
 type retirement struct {
 	parts      Spec
+	successor  Spec // the pipeline that leaves them behind, unless this is a destroy
 	seen       Observed
 	neighbours Neighbours
 
@@ -89,6 +38,7 @@ type retirement struct {
 func (c Change) retirement(former Former) *retirement {
 	r := &retirement{
 		parts:      c.Leaving().owned(former.Observed),
+		successor:  c.Want,
 		seen:       former.Observed,
 		neighbours: former.Neighbours,
 		whole:      c.Renames(),
@@ -211,26 +161,6 @@ func (r *retirement) alerts() []AlertPolicy {
 
 func (r *retirement) mustProve(topic Topic) bool { return topic.Retention > 0 && !r.parts.ForceDestroy }
 
-// destroy proves everything before it deletes anything.
-func (r *retirement) destroy() Plan {
-	r.decide()
-	var plan Plan
-	doomed := append(r.sources(), r.readers...)
-	plan.Stages.Add(r.parts.glance(true, doomed...)...)
-	plan.inTurn(r.sourceProofs()...)
-	if r.detaches() {
-		plan.Checks = len(plan.Stages)
-		plan.then(r.detachAndProve())
-	} else {
-		plan.inTurn(r.readerProofs()...)
-		plan.Stages.Add(r.parts.glance(false, doomed...)...)
-		plan.Checks = len(plan.Stages)
-	}
-	plan.inTurn(r.sourceDeletes()...)
-	plan.then(r.finish(len(r.sourceProofs())+len(r.readerProofs()) > 0))
-	return plan
-}
-
 // endSource stops the subscription that a rename leaves behind. The change's own checks include sourceProofs.
 func (r *retirement) endSource() Plan {
 	var plan Plan
@@ -329,18 +259,6 @@ func (r *retirement) detach() (detach, undo Step) {
 		fields.add(FieldRetry, detached.Retry == source.Retry)
 	}
 	return UpdateSubscription{Subscription: detached, Fields: fields}, UpdateSubscription{Subscription: source, Fields: fields}
-}
-
-// detachAndProve stops an unmanaged subscription's forwarding before the proofs, and restores it if they refuse.
-func (r *retirement) detachAndProve() Plan {
-	var plan Plan
-	detach, undo := r.detach()
-	plan.inTurn(detach)
-	plan.inTurn(r.readerProofs()...)
-	if reader := r.seen.DeadLetterSubscription.Value; reader != nil && reader.Reads(r.parts.DeadLetterTopic) {
-		plan.undoSince(1, undo)
-	}
-	return plan
 }
 
 // finish deletes what was decided. late is set if the steps before it take long enough for a neighbour to arrive.

@@ -24,6 +24,11 @@ func (e *Engine) CheckHandover(ctx context.Context, c pipeline.Change) error {
 
 // HandOver is the destroy half of a replacement. It touches no part, and only records whose they are to be.
 func (e *Engine) HandOver(ctx context.Context, c pipeline.Change) error {
+	// The record for the way back needs the number, to tell the service agent's grant from a stranger's.
+	var err error
+	if c.Want.ProjectNumber, err = e.projectNumber(ctx, c.Want); err != nil {
+		return err
+	}
 	missed := func(err error) bool { return errors.Is(err, gcp.ErrNotFound) }
 	for _, record := range c.Records() {
 		err := e.client.CreateTopic(ctx, record)

@@ -28,9 +28,9 @@ type timer struct {
 	place int // index in the heap plus one; zero when not set
 }
 
-func (c *clock) start(speed float64, wake func()) {
+func (c *clock) start(at time.Time, speed float64, wake func()) {
 	c.speed = speed
-	c.jump(time.Now().Round(0))
+	c.jump(at.Round(0))
 	c.alarm = time.AfterFunc(time.Hour, wake)
 }
 

@@ -30,6 +30,7 @@ type Options struct {
 	TLS        *tls.Config   // plain text if nil
 	Latency    time.Duration // see SetLatency
 	Speed      float64       // see SetSpeed; 1 by default
+	Behind     time.Duration // how far in the past the clock starts
 	MetricLag  time.Duration // see SetMetricLag
 	PullHold   time.Duration // wall-clock wait of an empty pull; DefaultPullHold by default
 	Quota      int           // see SetQuota
@@ -109,7 +110,7 @@ func Start(opts Options) (*Server, error) {
 	}
 	s.addr = listener.Addr().String()
 	s.ctx, s.stop = context.WithCancel(context.Background())
-	s.clock.start(cmp.Or(opts.Speed, 1), func() { s.lock(); s.unlock() })
+	s.clock.start(time.Now().Add(-opts.Behind), cmp.Or(opts.Speed, 1), func() { s.lock(); s.unlock() })
 	s.listen(listener, opts.TLS)
 	return s, nil
 }

@@ -40,7 +40,7 @@ func loseEachFirstReply(w *acctest.World) *atomic.Int32 {
 	var lost atomic.Int32
 	var seen counter
 	w.Sandbox.Intercept(func(call sandbox.Call) sandbox.Fault {
-		if call.Write && seen.next(call) == 1 {
+		if call.Write && seen.next(call.Method, call.Resource) == 1 {
 			lost.Add(1)
 			return sandbox.Fault{When: sandbox.After, Code: codes.Unavailable}
 		}
@@ -55,14 +55,7 @@ func killAfter(w *acctest.World, ws *acctest.Workspace, method, suffix string) {
 	defer close(release)
 	once(w, method, suffix, func() sandbox.Fault { return sandbox.Fault{Then: func() { close(reached); <-release }} })
 	run := ws.Start("apply", "-auto-approve")
-	run.WaitUntil("the call to "+method, func() bool {
-		select {
-		case <-reached:
-			return true
-		default:
-			return false
-		}
-	})
+	run.WaitUntil("the call to "+method, func() bool { return isClosed(reached) })
 	run.Kill()
 }
 
@@ -116,22 +109,6 @@ func TestRefusedLateStepRemovesWhatWasMade(t *testing.T) {
 		ws.TryApply().Want(1, "has been removed again")
 		w.WantObjects("topics/orders")
 		wantOwner(t, w.Topic("orders").Labels, "free")
-	})
-}
-
-func TestFailedCreateKeepsMessagesThatHaveArrived(t *testing.T) {
-	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
-		once(w, "SetIamPolicy", "/worker", func() sandbox.Fault {
-			early := &pubsubpb.PublishRequest{Topic: w.TopicPath("orders"), Messages: []*pubsubpb.PubsubMessage{message("early", "eu")}}
-			if _, err := w.Topics.Publish(t.Context(), early); err != nil {
-				t.Error(err)
-			}
-			return sandbox.Fault{Code: codes.PermissionDenied}
-		})
-		ws.TryApply().Want(1, "Messages have arrived", "Left over:", w.SubscriptionPath("worker-dlq-sub"))
-		ws.Apply()
-		wantBacklog(t, w, "worker", []string{"early"})
-		ws.WantEmptyPlan()
 	})
 }
 

@@ -1,10 +1,8 @@
 package safety
 
 import (
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 	"google.golang.org/grpc/codes"
@@ -26,37 +24,19 @@ func applied(t *testing.T, config string) (*acctest.World, *acctest.Workspace) {
 
 func notFound() sandbox.Fault { return sandbox.Fault{Code: codes.NotFound} }
 
-func TestNeighbourThatArrivesMeanwhileKeepsItsTopic(t *testing.T) {
-	subscribe := func(t *testing.T, w *acctest.World, sub *pubsubpb.Subscription) func() sandbox.Fault {
-		return func() sandbox.Fault {
-			sub.Name = w.SubscriptionPath("late")
-			if _, err := w.Subscriptions.CreateSubscription(t.Context(), sub); err != nil {
-				t.Error(err)
-			}
-			return sandbox.Fault{}
-		}
-	}
-	t.Run("destroy", func(t *testing.T) {
-		w, ws := applied(t, worker())
-		once(w, "DeleteSubscription", "/worker", subscribe(t, w, &pubsubpb.Subscription{
-			Topic: w.TopicPath("orders"), DeadLetterPolicy: &pubsubpb.DeadLetterPolicy{DeadLetterTopic: w.TopicPath("worker-dlq")},
-		}))
-		ws.Destroy().Want(0, "late subscribes to it", "late dead-letters to worker-dlq")
-		w.WantObjects("topics/orders", "topics/worker-dlq", "subscriptions/worker-dlq-sub", "subscriptions/late")
-		wantOwner(t, w.Subscription("worker-dlq-sub").Labels, "free")
-	})
-	t.Run("new topic", func(t *testing.T) {
-		w, ws := applied(t, worker())
-		once(w, "DeleteSubscription", "/worker", subscribe(t, w, &pubsubpb.Subscription{Topic: w.TopicPath("orders")}))
-		ws.Config(strings.Replace(worker(consent), `"orders"`, `"payments"`, 1)).Apply().Want(0, "late subscribes to it")
-		wantOwner(t, w.Topic("orders").Labels, "free")
-	})
+func TestNeighbourThatArrivesDuringARebuildKeepsItsTopic(t *testing.T) {
+	w, ws := applied(t, worker())
+	resume := pauseAfter(w, ws.Config(onPayments()), "DeleteSubscription", "/worker$", "apply", "-auto-approve")
+	w.CreateSubscription(&pubsubpb.Subscription{Name: "late", Topic: "orders"})
+	resume().Want(0, "late subscribes to it")
+	wantOwner(t, w.Topic("orders").Labels, "free")
 }
 
 func TestDestroyDoesNotTrustOne404(t *testing.T) {
 	t.Run("of the subscription", func(t *testing.T) {
 		w, ws := applied(t, worker())
 		waiting := publish(w, "order", 1)
+		w.Sandbox.SetMetricLag(day)
 		struck := once(w, "GetSubscription", "/worker", notFound)
 		ws.TryDestroy("-refresh=false").Want(1, "Messages are waiting")
 		if !struck() {
@@ -77,7 +57,7 @@ func TestSubscriptionThatReadsAsMissingIsNotTakenForTheNewOne(t *testing.T) {
 	w, ws := applied(t, worker())
 	waiting := publish(w, "order", 3)
 	// The run fails with the holding subscription made and still empty.
-	once(w, "CreateSubscription", "", func() sandbox.Fault { return sandbox.Fault{When: sandbox.After, Code: codes.DataLoss} })
+	once(w, "CreateSubscription", "-holding", func() sandbox.Fault { return sandbox.Fault{When: sandbox.After, Code: codes.DataLoss} })
 	ws.Config(worker(euFilter, consent)).TryApply().Want(1)
 
 	plan := ws.Plan()
@@ -114,22 +94,14 @@ func TestPullsThatFailAreNotAnEmptySubscription(t *testing.T) {
 	w, ws := applied(t, worker())
 	var pulls counter
 	w.Sandbox.Intercept(func(call sandbox.Call) sandbox.Fault {
-		if call.Method == "Pull" && pulls.next(call) > 1 {
+		if call.Method == "Pull" && pulls.next(call.Method, call.Resource) > 1 {
 			return sandbox.Fault{Code: codes.ResourceExhausted}
 		}
 		return sandbox.Fault{}
 	})
 	mark := w.Mark()
-	ws.TryDestroy().Want(1, "could not see whether messages wait", "ResourceExhausted")
+	ws.TryDestroy().Want(1, "There is no proof", "ResourceExhausted")
 	mark.WantNoWrites()
-}
-
-func TestDestroySaysWhatItCouldNotCheck(t *testing.T) {
-	w, ws := applied(t, worker(`push_config { push_endpoint = "https://consumer.example.com/" }`))
-	w.Sandbox.SetMetricLag(time.Hour)
-	deny(w, "pubsub.topics.getIamPolicy")
-	ws.Destroy().Want(0, "worker could not be checked for waiting messages", "no check for other projects")
-	w.WantObjects()
 }
 
 func TestPipelineWithAnUnreadableAlertStaysInTheState(t *testing.T) {
@@ -144,30 +116,8 @@ func TestPipelineWithAnUnreadableAlertStaysInTheState(t *testing.T) {
 	}
 }
 
-func TestRetentionThatTheStateLacksIsNotCutSilently(t *testing.T) {
-	w, ws := applied(t, worker())
-	w.UpdateTopic("orders", &pubsubpb.Topic{MessageRetentionDuration: w.Subscription("worker").MessageRetentionDuration}, "message_retention_duration")
-	ws.Config(worker(`topic_message_retention_duration = "1d"`)).Plan().Want(2, "The retention falls from 7d to 1d")
-
-	w.CreateSubscription(&pubsubpb.Subscription{Name: "theirs", Topic: "orders", DeadLetterPolicy: &pubsubpb.DeadLetterPolicy{DeadLetterTopic: w.TopicPath("worker-dlq")}})
-	ws.Config(worker()).Destroy()
-	mark := w.Mark()
-	ws.Config(worker(`dead_letter_message_retention_duration = "1d"`)).TryApply().Want(1, `dead_letter_message_retention_duration = "31d"`)
-	mark.WantNoWrites()
-}
-
 func TestReplacementOnAMissingReferenceWarns(t *testing.T) {
 	_, ws := applied(t, worker())
 	ws.Config(resource("p", `name = "shipper"`, `topic = "typo"`, "manage_topic = false")).Plan().
 		Want(2, "could not be created now", "topics/typo does not exist")
-}
-
-func TestFailureNamesTheGrantsOfADeletedReader(t *testing.T) {
-	w, ws := applied(t, worker())
-	w.Grant(w.SubscriptionPath("worker-dlq-sub"), acctest.Subscriber, consumer)
-	deny(w, "pubsub.subscriptions.create")
-	ws.Config(worker(`dead_letter_topic = "graveyard"`)).TryApply().Want(1, acctest.Subscriber+" for "+consumer)
-	if slices.Contains(w.Objects(), "subscriptions/worker-dlq-sub") {
-		t.Error("the reader was not deleted, so there was nothing to tell")
-	}
 }

@@ -1,6 +1,7 @@
 package safety
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -146,6 +147,25 @@ func TestTopicsThatOthersMayUseStay(t *testing.T) {
 			},
 			"the agent of another project", []string{"topics/worker-dlq", "subscriptions/worker-dlq-sub"},
 		},
+		"publisher": {
+			func(w *acctest.World) { w.Grant(w.TopicPath("orders"), acctest.Publisher, consumer) },
+			consumer + " has roles/pubsub.publisher on orders", []string{"topics/orders"},
+		},
+		"publisher of dead letters": {
+			func(w *acctest.World) { w.Grant(w.TopicPath("worker-dlq"), acctest.Publisher, consumer) },
+			"which this pipeline did not grant", []string{"topics/worker-dlq", "subscriptions/worker-dlq-sub"},
+		},
+		"snapshot": {
+			func(w *acctest.World) {
+				request := &pubsubpb.CreateSnapshotRequest{Name: "projects/" + w.Project + "/snapshots/theirs", Subscription: w.SubscriptionPath("worker")}
+				_, _ = w.Subscriptions.CreateSnapshot(context.Background(), request)
+			},
+			"theirs is a snapshot of it", []string{"topics/orders", "snapshots/theirs"},
+		},
+		"policies that cannot be read": {
+			func(w *acctest.World) { deny(w, "pubsub.topics.getIamPolicy") },
+			"pubsub.topics.getIamPolicy", []string{"topics/orders", "topics/worker-dlq", "subscriptions/worker-dlq-sub"},
+		},
 		"users that cannot be listed": {
 			func(w *acctest.World) { deny(w, "pubsub.subscriptions.list") },
 			"pubsub.subscriptions.list", []string{"topics/orders", "topics/worker-dlq", "subscriptions/worker-dlq-sub"},
@@ -176,5 +196,20 @@ func TestSharedReaderCannotFollowItsMakerToAnotherTopic(t *testing.T) {
 			t.Error("one of the two has stopped forwarding")
 		}
 		ws.WantEmptyPlan()
+	})
+}
+
+func TestOldDeadLetterTopicWithAnUnreadablePolicyIsKept(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
+		ws.Apply()
+		w.Sandbox.Authorize(func(permission, resource string) bool {
+			return permission != "pubsub.topics.getIamPolicy" || resource != w.TopicPath("worker-dlq")
+		})
+		ws.Config(worker(`dead_letter_topic = "graveyard"`)).TryApply().Want(1, "could not be read", "Set dead_letter_subscription to a new name")
+
+		plan := ws.Config(worker(`dead_letter_topic = "graveyard"`, `dead_letter_subscription = "graveyard-sub"`)).Plan()
+		wantEffects(t, plan, "leave: topics/worker-dlq", "leave: subscriptions/worker-dlq-sub")
+		plan.Apply()
+		w.WantObjects(append(workerObjects(), "topics/graveyard", "subscriptions/graveyard-sub")...)
 	})
 }

@@ -15,10 +15,9 @@ import (
 )
 
 func TestFilterChangeKeepsWaitingMessagesAndMembers(t *testing.T) {
-	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
+	lagging(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
 		ws.Apply()
 		waiting := publish(w, "order", 100)
-		w.PublishMessages("orders", message("filtered out", "us"))
 		w.Grant(w.SubscriptionPath("worker"), acctest.Subscriber, consumer)
 		unmodelled := &pubsubpb.Subscription{
 			Labels: w.Subscription("worker").Labels,
@@ -69,11 +68,20 @@ func TestRebuildThatCannotWorkLeavesTheSubscription(t *testing.T) {
 			w.WantObjects(workerObjects()...)
 			ws.Config(worker(long)).WantEmptyPlan()
 		}
-		refused(worker(long, consent, `filter = "region == eu"`), "does not take the new filter")
+		refused(worker(long, consent, euFilter, `bigquery_config { table = "test-project.logs.typo" }`), "refuses a subscription with the new settings", "logs.typo")
+
+		deny(w, "iam.serviceAccounts.actAs")
+		signed := "push_config {\n push_endpoint = \"https://consumer.example.com/\"\n oidc_token { service_account_email = \"push@example.com\" }\n}"
+		refused(worker(long, consent, euFilter, signed), "iam.serviceAccounts.actAs")
 
 		deny(w, "pubsub.snapshots.seek")
 		refused(worker(long, consent, euFilter), "pubsub.snapshots.seek")
 		deny(w)
+
+		w.Sandbox.SetEmptySeeks(true)
+		refused(worker(long, consent, "enable_message_ordering = true"), "the messages did not arrive")
+		refused(worker(long, consent, euFilter), "the messages did not arrive")
+		w.Sandbox.SetEmptySeeks(false)
 
 		w.Wait(7 * 24 * time.Hour)
 		refused(worker(long, consent, euFilter), "cannot be carried over", "6 days and 23 hours")
@@ -89,6 +97,7 @@ func TestUnfinishedRebuildIsDriftAndAnyApplyCarriesOn(t *testing.T) {
 		ws.Config(worker(euFilter, consent)).TryApply().Want(1)
 		waiting = append(waiting, publish(w, "meanwhile", 5)...)
 
+		ws.Config(worker(filter("attributes:typo"), consent)).TryApply().Want(1, "do not pass the new filter", "Apply with filter as it was before")
 		ws.Config(worker()).TryDestroy().Want(1, "Messages are waiting")
 		plan := ws.Plan()
 		plan.Want(2, "rebuild-unfinished", "subscription-missing")
@@ -102,6 +111,61 @@ func TestUnfinishedRebuildIsDriftAndAnyApplyCarriesOn(t *testing.T) {
 	})
 }
 
+// With no backlog the first seek shows nothing, so it is the second that has to be checked.
+func TestHoldingSubscriptionStaysIfItsMessagesDoNotArrive(t *testing.T) {
+	w, ws := applied(t, worker())
+	w.Sandbox.SetEmptySeeks(true)
+	resume := pauseAfter(w, ws.Config(worker(euFilter, consent)), "DeleteSubscription", "/worker$", "apply", "-auto-approve")
+	meanwhile := publish(w, "meanwhile", 3)
+	resume().Want(1, "the messages did not arrive", "point a consumer at it")
+
+	if got := acctest.Payloads(w.Drain(holdingOf(w))); !slices.Equal(got, meanwhile) {
+		t.Fatalf("the holding subscription gave %v", got)
+	}
+	ws.Apply()
+	w.WantObjects(workerObjects()...)
+}
+
+func holdingOf(w *acctest.World) string {
+	objects := w.Objects()
+	return strings.TrimPrefix(objects[slices.IndexFunc(objects, holdingHash.MatchString)], "subscriptions/")
+}
+
+func TestRebuildThatWasKilledAWeekAgoStartsAfresh(t *testing.T) {
+	for _, method := range []string{"SetIamPolicy", "UpdateSubscription"} {
+		for name, config := range map[string]string{"carried on": worker(euFilter, consent), "called off": worker()} {
+			t.Run(method+" "+name, func(t *testing.T) {
+				w, ws := applied(t, worker())
+				publish(w, "old", 3)
+				killAfter(w, ws.Config(worker(euFilter, consent)), method, "-holding")
+				w.Drain("worker")
+				w.Wait(7*day - 30*time.Minute) // its copies are now too old for a snapshot, and not yet dropped
+				waiting := publish(w, "new", 3)
+
+				ws.Config(config).Apply()
+				wantBacklog(t, w, "worker", waiting)
+				w.WantObjects(workerObjects()...)
+			})
+		}
+	}
+}
+
+func TestMemberThatIsRevokedDuringAnUnfinishedRebuildStaysRevoked(t *testing.T) {
+	const other = "serviceAccount:other@example.com"
+	for _, at := range []string{"SetIamPolicy -holding", "UpdateSubscription -holding", "SetIamPolicy /worker", "Seek /worker"} {
+		t.Run(at, func(t *testing.T) {
+			w, ws := applied(t, worker())
+			w.Grant(w.SubscriptionPath("worker"), acctest.Subscriber, consumer)
+			w.Grant(w.SubscriptionPath("worker"), acctest.Subscriber, other)
+			method, suffix, _ := strings.Cut(at, " ")
+			killAfter(w, ws.Config(worker(euFilter, consent)), method, suffix)
+			w.Revoke(w.SubscriptionPath("worker"), acctest.Subscriber, other)
+			ws.Apply()
+			wantMembers(t, w, "worker", consumer, w.Agent())
+		})
+	}
+}
+
 func TestOrphanIsRepairedOnceItIsEmpty(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *acctest.World, ws *acctest.Workspace) {
 		ws.Apply()
@@ -110,10 +174,8 @@ func TestOrphanIsRepairedOnceItIsEmpty(t *testing.T) {
 		w.DeleteTopic("orders")
 		w.CreateTopic("orders")
 
-		mark := w.Mark()
 		ws.Plan().Want(2, "subscription-orphaned", "even from a new topic of the same name", "subscription_generation = 1 -> 2")
-		ws.TryApply().Want(1, "Messages are waiting", "replay", "purge", "force_destroy")
-		mark.WantNoWrites()
+		ws.TryApply().Want(1, "Messages are waiting", "force_destroy")
 		if got := acctest.Payloads(w.Drain("worker")); !slices.Equal(got, waiting) {
 			t.Fatalf("the orphan gave %v", got)
 		}

@@ -2,10 +2,16 @@ package safety
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 
@@ -22,8 +28,10 @@ const (
 )
 
 // worker is the pipeline "worker" on the topic "orders", with further lines.
-func worker(lines ...string) string {
-	return resource("p", append([]string{`name = "worker"`, `topic = "orders"`}, lines...)...)
+func worker(lines ...string) string { return named("worker", lines...) }
+
+func named(name string, lines ...string) string {
+	return resource("p", append([]string{fmt.Sprintf("name = %q", name), `topic = "orders"`}, lines...)...)
 }
 
 func resource(name string, lines ...string) string {
@@ -34,15 +42,44 @@ func workerObjects() []string {
 	return []string{"topics/orders", "topics/worker-dlq", "subscriptions/worker", "subscriptions/worker-dlq-sub"}
 }
 
+// metricLag is Google's. A sample has shown once catchUp has passed.
+const (
+	metricLag = 2 * time.Minute
+	catchUp   = 4 * time.Minute
+)
+
 // onBoth runs the body on each CLI, in a world of its own.
 func onBoth(t *testing.T, body func(t *testing.T, w *acctest.World, ws *acctest.Workspace)) {
+	t.Helper()
+	onBothWith(t, sandbox.Options{}, body)
+}
+
+// lagging is onBoth in a world whose metrics lag, and whose new objects read as missing at first.
+func lagging(t *testing.T, body func(t *testing.T, w *acctest.World, ws *acctest.Workspace)) {
+	t.Helper()
+	onBothWith(t, sandbox.Options{MetricLag: metricLag, StaleReads: 1}, body)
+}
+
+func onBothWith(t *testing.T, options sandbox.Options, body func(t *testing.T, w *acctest.World, ws *acctest.Workspace)) {
 	t.Helper()
 	t.Parallel()
 	acctest.ForEachCLI(t, func(t *testing.T, cli acctest.CLI) {
 		t.Parallel()
-		w := acctest.NewWorld(t)
+		w := acctest.NewWorldWith(t, options)
 		body(t, w, w.Workspace(cli, worker()))
 	})
+}
+
+// flakyEndpoint returns the URL of a push endpoint that fails every other message.
+func flakyEndpoint(t *testing.T) string {
+	var pushes atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if pushes.Add(1)%2 == 0 {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
 }
 
 func message(payload, region string) *pubsubpb.PubsubMessage {
@@ -92,11 +129,17 @@ func wantOwner(t *testing.T, labels map[string]string, want string) {
 	}
 }
 
+var holdingHash = regexp.MustCompile(`-holding-[0-9a-f]{8}$`)
+
 // once strikes the first call of the method on a resource with that ending, and reports whether it has.
+// A holding subscription ends in "-holding".
 func once(w *acctest.World, method, suffix string, fault func() sandbox.Fault) (struck func() bool) {
 	var done atomic.Bool
+	matches := func(name string) bool {
+		return strings.HasSuffix(holdingHash.ReplaceAllString(name, "-holding"), suffix)
+	}
 	w.Sandbox.Intercept(func(call sandbox.Call) sandbox.Fault {
-		if call.Method == method && strings.HasSuffix(call.Resource, suffix) && done.CompareAndSwap(false, true) {
+		if call.Method == method && matches(call.Resource) && done.CompareAndSwap(false, true) {
 			return fault()
 		}
 		return sandbox.Fault{}
@@ -106,4 +149,79 @@ func once(w *acctest.World, method, suffix string, fault func() sandbox.Fault) (
 
 func deny(w *acctest.World, permissions ...string) {
 	w.Sandbox.Authorize(func(permission, _ string) bool { return !slices.Contains(permissions, permission) })
+}
+
+// hide has a consumer lease all that waits, and nack it if asked to, so that no pull finds it for a while.
+func hide(t *testing.T, w *acctest.World, subscription string, nack bool) {
+	t.Helper()
+	path := w.SubscriptionPath(subscription)
+	reply, err := w.Subscriptions.Pull(t.Context(), &pubsubpb.PullRequest{Subscription: path, MaxMessages: 1000})
+	if err != nil || len(reply.ReceivedMessages) == 0 {
+		t.Fatalf("pulled %v, %v", reply, err)
+	}
+	change := &pubsubpb.ModifyAckDeadlineRequest{Subscription: path, AckDeadlineSeconds: 600}
+	if nack {
+		change.AckDeadlineSeconds = 0
+	}
+	for _, received := range reply.ReceivedMessages {
+		change.AckIds = append(change.AckIds, received.AckId)
+	}
+	if _, err := w.Subscriptions.ModifyAckDeadline(t.Context(), change); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// runPrinted runs the deadletter command with that verb as the refusal printed it, and answers yes if it asks.
+func runPrinted(t *testing.T, w *acctest.World, refusal acctest.Result, verb string) acctest.Result {
+	t.Helper()
+	line := regexp.MustCompile(`(?m)^\s+deadletter (` + verb + ` .*)$`).FindStringSubmatch(refusal.Stderr)
+	if line == nil {
+		t.Fatalf("no %s command was printed: %s", verb, refusal)
+	}
+	command := w.Deadletter()
+	command.Stdin = "yes\n"
+	w.Wait(time.Minute) // a person takes longer to read the refusal than a pulled message takes to come back
+	result := command.Run(strings.Fields(line[1])...).Want(0)
+	w.Wait(catchUp)
+	return result
+}
+
+// wantUntouched fails if anything but a scratch object was written since the mark.
+func wantUntouched(t *testing.T, mark acctest.Mark) {
+	t.Helper()
+	if writes := slices.DeleteFunc(mark.Writes(), isScratch); len(writes) > 0 {
+		t.Fatalf("want no part written, got:\n%s", strings.Join(writes, "\n"))
+	}
+}
+
+func wantMembers(t *testing.T, w *acctest.World, subscription string, want ...string) {
+	t.Helper()
+	if got := w.Members(w.SubscriptionPath(subscription), acctest.Subscriber); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+		t.Fatalf("the subscribers of %s are %v, want %v", subscription, got, want)
+	}
+}
+
+// wantEffects compares the verb and the path of each line, the latter from its kind on, as in "delete: topics/orders".
+func wantEffects(t *testing.T, plan *acctest.Plan, want ...string) {
+	t.Helper()
+	effects := plan.Change(address).After.Get("effects")
+	if effects.IsNull() {
+		t.Fatalf("the effects are not known: %s", plan)
+	}
+	var got []string
+	for _, line := range effects.Strings() {
+		start, _, _ := strings.Cut(line, " (")
+		got = append(got, strings.Replace(start, "projects/"+acctest.Project+"/", "", 1))
+	}
+	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+		t.Fatalf("the effects are %q, want %q", got, want)
+	}
+}
+
+// elsewhere has the next command find nothing that a plan has left in the folder, as on another machine.
+func elsewhere(t *testing.T, ws *acctest.Workspace) {
+	t.Helper()
+	if err := os.RemoveAll(filepath.Join(ws.Dir, ".terraform", "deadletter")); err != nil {
+		t.Fatal(err)
+	}
 }

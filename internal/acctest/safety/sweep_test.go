@@ -18,12 +18,20 @@ import (
 
 // The sweep gives each fault point a project of its own, so that one run of the CLI meets many at once.
 
-// scenario is one operation to sweep.
+// scenario is one operation to sweep. In each the metrics lag, a publisher sends a message ahead of every write,
+// and a consumer leases and nacks what it can.
 type scenario struct {
 	name          string
 	before, after []string // the pipeline's lines; a nil before is no pipeline yet
 	arrange       func(*site)
-	destroy       bool
+	// pushes has the subscription push to an endpoint that fails every other message.
+	pushes bool
+	// noSamples has an idle subscription give no samples at all.
+	noSamples bool
+
+	destroy, replace, rename bool
+	// refusal is what the operation has to be refused with, however often it is tried.
+	refusal string
 	// continuous is set where the pipeline must receive every message, at whatever moment it is published.
 	continuous bool
 	objects    []string
@@ -35,17 +43,10 @@ func scenarios() []scenario {
 		for range 5 {
 			s.send("orders", true)
 		}
+		s.struggle()
 	}
+	renamed := []string{"topics/orders", "topics/shipper-dlq", "subscriptions/shipper", "subscriptions/shipper-dlq-sub"}
 	return []scenario{
-		{
-			name: "create", after: []string{"alert {}", `archive { bucket = each.key }`},
-			objects: append(workerObjects(), "subscriptions/worker-dlq-archive"),
-		},
-		{
-			name: "update", before: []string{}, arrange: backlog, continuous: true, keepsGrant: true,
-			after:   []string{`dead_letter_topic = "graveyard"`, "max_delivery_attempts = 7", `labels = { team = "a" }`, "alert {}"},
-			objects: []string{"topics/orders", "topics/graveyard", "subscriptions/worker", "subscriptions/worker-dlq-sub"},
-		},
 		{
 			name: "repair", before: []string{}, continuous: true, keepsGrant: true, objects: workerObjects(),
 			arrange: func(s *site) {
@@ -55,20 +56,57 @@ func scenarios() []scenario {
 			},
 		},
 		{
-			name: "repair of an orphan", before: []string{}, keepsGrant: true, objects: workerObjects(),
+			name: "repair of an orphan", before: []string{"maximum_backoff = \"0s\"", "minimum_backoff = \"0s\""}, noSamples: true,
+			keepsGrant: true, objects: workerObjects(),
 			arrange: func(s *site) { s.DeleteTopic("orders") },
 		},
 		{
-			name: "rebuild", before: []string{}, after: []string{euFilter, consent},
+			name: "create", after: []string{"alert {}", `archive { bucket = each.key }`}, noSamples: true,
+			objects: append(workerObjects(), "subscriptions/worker-dlq-archive"),
+		},
+		{
+			name: "new dead-letter topic", before: []string{}, arrange: backlog, continuous: true, keepsGrant: true, noSamples: true,
+			after:   []string{`dead_letter_topic = "graveyard"`, "max_delivery_attempts = 7", `labels = { team = "a" }`, "alert {}"},
+			objects: []string{"topics/orders", "topics/graveyard", "subscriptions/worker", "subscriptions/worker-dlq-sub"},
+		},
+		{
+			name: "filter", before: []string{}, after: []string{euFilter, consent},
 			arrange: backlog, continuous: true, keepsGrant: true, objects: workerObjects(),
 		},
-		{name: "destroy", before: []string{}, destroy: true},
+		{
+			name: "filter that drops", before: []string{}, after: []string{`filter = "attributes.region = \"ue\""`, consent},
+			arrange: backlog, refusal: "do not pass the new filter", continuous: true, keepsGrant: true, objects: workerObjects(),
+		},
+		{
+			name: "retention", before: []string{}, after: []string{`message_retention_duration = "1d"`},
+			arrange: backlog, continuous: true, keepsGrant: true, objects: workerObjects(),
+		},
+		{
+			name: "rename", before: []string{}, rename: true,
+			arrange: backlog, continuous: true, keepsGrant: true, objects: renamed,
+		},
+		{
+			name: "replace with push", before: []string{}, replace: true, pushes: true,
+			arrange: backlog, continuous: true, keepsGrant: true, objects: workerObjects(),
+		},
+		{
+			name: "destroy with hidden messages", before: []string{}, destroy: true, refusal: "Messages are waiting",
+			arrange: backlog, continuous: true, keepsGrant: true, objects: workerObjects(),
+		},
+		{name: "destroy", before: []string{}, destroy: true, noSamples: true},
 	}
+}
+
+func (sc scenario) finalName() string {
+	if sc.rename {
+		return "shipper"
+	}
+	return "worker"
 }
 
 // point is the nth call of a method on a resource, in which the project's id is left out.
 type point struct {
-	planning         bool
+	planning, write  bool
 	method, resource string
 	nth              int
 }
@@ -96,12 +134,15 @@ func TestFaultSweep(t *testing.T) {
 				for j, w := range []way{errorBefore, errorAfter, death} {
 					// A failure while planning stops the whole run, so those points have one of their own.
 					for _, planning := range []bool{true, false} {
-						batch := slices.DeleteFunc(slices.Clone(points), func(p point) bool { return p.planning != planning })
+						// A read has no effect to come before or after, and a death there equals one after the last write.
+						batch := slices.DeleteFunc(slices.Clone(points), func(p point) bool {
+							return p.planning != planning || !p.write && w != errorBefore
+						})
 						sc.cover(t, clis[(i+j)%len(clis)], w, batch)
 						covered.Add(int64(len(batch)))
 					}
 				}
-				t.Logf("%d calls, each failed in 3 ways", len(points))
+				t.Logf("%d calls", len(points))
 			})
 		}
 	})
@@ -127,6 +168,8 @@ type batch struct {
 	way    way
 	points []point
 	sites  []*site
+	// endpoint is where a push subscription delivers.
+	endpoint string
 
 	mu       sync.Mutex
 	planning bool
@@ -138,21 +181,19 @@ type batch struct {
 }
 
 // particular matches what differs from site to site in a resource's name.
-var particular = regexp.MustCompile(`site-\d{3}|-[0-9a-f]{8}$|/\d+$`)
+var particular = regexp.MustCompile(`site-\d{3}|-[0-9a-f]{8}(-[a-z2-7]{8})?|/\d+$`)
+
+// repeats is how many of a run's pulls and metric queries on one object are points. How often it polls varies.
+const repeats = 3
 
 func (b *batch) intercept(call sandbox.Call) sandbox.Fault {
 	i := slices.IndexFunc(b.sites, func(s *site) bool { return strings.Contains(call.Resource, s.Project) })
 	if i < 0 {
 		return sandbox.Fault{}
 	}
-	// Only a write changes the pipeline, so a message ahead of each one meets every state that it passes through.
-	// Under a destroy a consumer keeps up and nothing is sent while the guard looks, or there would be no destroy.
-	if s := b.sites[i]; call.Write || call.Method == "Pull" && !b.destroy {
-		s.watch(call)
-		s.send("orders", b.continuous)
-		if b.destroy {
-			s.consume()
-		}
+	s := b.sites[i]
+	if call.Write {
+		b.traffic(s, call)
 	}
 
 	b.mu.Lock()
@@ -160,8 +201,11 @@ func (b *batch) intercept(call sandbox.Call) sandbox.Fault {
 	if !b.armed {
 		return sandbox.Fault{}
 	}
-	here := point{b.planning, call.Method, particular.ReplaceAllString(call.Resource, "*"), b.calls.next(call)}
-	b.recorded = append(b.recorded, here)
+	resource := particular.ReplaceAllString(call.Resource, "*")
+	here := point{b.planning, call.Write, call.Method, resource, b.calls.next(call.Method, s.Project+resource)}
+	if polls := call.Method == "Pull" || call.Method == "ListTimeSeries"; !polls || here.nth <= repeats {
+		b.recorded = append(b.recorded, here)
+	}
 	switch {
 	case b.way == death && b.struck[i]:
 		return sandbox.Fault{When: sandbox.Hang}
@@ -183,6 +227,21 @@ func (b *batch) intercept(call sandbox.Call) sandbox.Fault {
 	return sandbox.Fault{When: sandbox.After, Code: codes.DataLoss}
 }
 
+// traffic comes ahead of each write: only a write changes the pipeline, so that meets every state it passes through.
+func (b *batch) traffic(s *site, call sandbox.Call) {
+	s.watch(call)
+	if b.destroy && b.refusal == "" {
+		// There would be no destroy unless the consumer kept up, and nothing were sent while a private copy is looked at.
+		if !isScratch(call.Resource) {
+			s.send("orders", false)
+			s.consume()
+		}
+		return
+	}
+	s.send("orders", b.continuous)
+	s.struggle()
+}
+
 func (b *batch) arm(armed, planning bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -201,12 +260,30 @@ func (b *batch) missed() []point {
 	return missed
 }
 
-func (b *batch) config(lines []string) string {
+func (b *batch) config(name string, lines []string) string {
 	var projects []string
 	for _, s := range b.sites {
 		projects = append(projects, `"`+s.Project+`"`)
 	}
-	return worker(append([]string{"for_each = toset([" + strings.Join(projects, ", ") + "])", "project = each.key"}, lines...)...)
+	common := []string{"for_each = toset([" + strings.Join(projects, ", ") + "])", "project = each.key"}
+	if b.pushes {
+		common = append(common, fmt.Sprintf("push_config { push_endpoint = %q }", b.endpoint))
+	}
+	return named(name, append(common, lines...)...)
+}
+
+// flags are those of the operation, which is also what the user runs again after a failure.
+func (b *batch) flags() []string {
+	flags := []string{fmt.Sprintf("-parallelism=%d", len(b.points)+1)}
+	if b.destroy {
+		flags = append(flags, "-destroy")
+	}
+	for _, s := range b.sites {
+		if b.replace {
+			flags = append(flags, fmt.Sprintf("-replace=%s[%q]", address, s.Project))
+		}
+	}
+	return flags
 }
 
 // strike runs the CLI with the faults armed, and kills it once every site is held at its point or is past it.
@@ -218,46 +295,59 @@ func (b *batch) strike(ws *acctest.Workspace, planning bool, args ...string) acc
 		return run.Wait()
 	}
 	defer close(b.release)
+	finished := " complete after "
+	if b.replace || b.rename {
+		finished = "Creation complete after "
+	}
 	acctest.Eventually(b.t, "every site is held", func() bool {
-		return !run.Running() || len(b.missed()) <= strings.Count(run.WaitForOutput("").Stdout, " complete after ")
+		return !run.Running() || len(b.missed()) <= strings.Count(run.WaitForOutput("").Stdout, finished)
 	})
 	return run.Kill()
 }
 
 func (sc scenario) run(t *testing.T, cli acctest.CLI, w way, points []point) *batch {
 	t.Helper()
-	world := acctest.NewWorldWith(t, sandbox.Options{PullHold: sandbox.DefaultPullHold})
+	world := acctest.NewWorldWith(t, sandbox.Options{PullHold: sandbox.DefaultPullHold, MetricLag: metricLag, NoIdleSamples: sc.noSamples})
 	defer world.Sandbox.Close()
-	world.Sandbox.SetSpeed(0) // so that no message is hidden or redelivered behind the books' back
+	world.Sandbox.SetSpeed(0) // so that what is leased or in backoff stays hidden
 	b := &batch{t: t, scenario: sc, way: w, points: points, struck: make([]bool, len(points)), release: make(chan struct{})}
+	b.endpoint = flakyEndpoint(t)
 	ws := b.prepare(world, cli)
-	wide := fmt.Sprintf("-parallelism=%d", len(points)+1)
+	wide := b.flags()[0]
+	wantEnd := func(result acctest.Result) {
+		t.Helper()
+		if sc.refusal == "" {
+			result.Want(0)
+		} else {
+			result.Want(1, sc.refusal)
+		}
+	}
 
 	world.Sandbox.Intercept(b.intercept)
-	mode := []string{wide}
-	if sc.destroy {
-		mode = append(mode, "-destroy")
-	}
-	result := b.strike(ws, true, slices.Concat([]string{"plan", "-out=plan"}, mode)...)
+	result := b.strike(ws, true, slices.Concat([]string{"plan", "-out=plan"}, b.flags())...)
 	if !points[0].planning {
 		result.Want(0)
 		result = b.strike(ws, false, "apply", wide, "plan")
 	}
+	result.WantNot("bug in the provider")
 	if w == none {
-		result.Want(0)
+		wantEnd(result)
 	}
 
-	again := ws.TryApply(mode...)
-	if ids := printedImports(again); len(ids) > 0 && sc.before == nil {
-		config := b.config(sc.after)
+	// A create that was killed after its last write has to be imported, as the error says.
+	again := ws.TryApply(b.flags()...)
+	if ids := printedImports(again); len(ids) > 0 {
+		config, flags := b.config(sc.finalName(), b.after), b.flags()
 		for _, id := range ids {
-			config += importBlock(fmt.Sprintf("%s[%q]", address, strings.Split(id, "/")[1]), id)
+			instance := fmt.Sprintf("%s[%q]", address, strings.Split(id, "/")[1])
+			config += importBlock(instance, id)
+			flags = slices.DeleteFunc(flags, func(flag string) bool { return flag == "-replace="+instance })
 		}
-		again = ws.Config(config).TryApply(mode...)
+		again = ws.Config(config).TryApply(flags...)
 	}
-	again.Want(0)
+	wantEnd(again)
 	world.Sandbox.Intercept(nil)
-	if !sc.destroy {
+	if !sc.destroy && sc.refusal == "" {
 		ws.Plan(wide).Want(0)
 	}
 	b.verify()
@@ -274,7 +364,7 @@ func (b *batch) prepare(world *acctest.World, cli acctest.CLI) *acctest.Workspac
 	if err != nil {
 		b.t.Fatal(err)
 	}
-	ws := world.Workspace(cli, b.config(b.before))
+	ws := world.Workspace(cli, b.config("worker", b.before))
 	if b.before != nil {
 		ws.Apply("-parallelism=50")
 		for _, s := range b.sites {
@@ -284,24 +374,28 @@ func (b *batch) prepare(world *acctest.World, cli acctest.CLI) *acctest.Workspac
 			}
 		}
 	}
-	return ws.Config(b.config(b.after))
+	if b.after == nil {
+		b.after = b.before
+	}
+	return ws.Config(b.config(b.finalName(), b.after))
 }
 
 func (b *batch) verify() {
 	b.t.Helper()
 	want := slices.Sorted(slices.Values(append([]string{"topics/theirs", "subscriptions/theirs-sub"}, b.objects...)))
 	for i, s := range b.sites {
-		if !b.destroy {
+		stands := len(b.objects) > 0
+		if stands {
 			s.send("orders", true)
 		}
-		problems := s.audit("worker-dlq-sub")
+		problems := s.audit()
 		if got := s.Objects(); !slices.Equal(got, want) {
 			problems = append(problems, fmt.Sprintf("the objects are %v", got))
 		}
-		if b.keepsGrant && !slices.Contains(s.Members(s.SubscriptionPath("worker"), acctest.Subscriber), consumer) {
+		if b.keepsGrant && !slices.Contains(s.Members(s.SubscriptionPath(b.finalName()), acctest.Subscriber), consumer) {
 			problems = append(problems, "the consumer's grant is gone")
 		}
-		if !b.destroy && s.forwardsTo() == "" {
+		if stands && s.forwardsTo(b.finalName()) == "" {
 			problems = append(problems, "the pipeline does not forward")
 		}
 		if len(s.owed) == 0 {

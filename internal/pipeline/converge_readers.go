@@ -1,0 +1,72 @@
+package pipeline
+
+import "maps"
+
+// readers makes the subscriptions of the dead-letter topic as wanted.
+func (d *diff) readers() {
+	want := d.Want
+	if !want.hasDeadLetterTopic(d.seen) {
+		return
+	}
+	var stage []Step
+	if want.Manage.DeadLetterSubscription {
+		r := d.readerRebuild(want.DeadLetterSubscription, d.seen.DeadLetterSubscription.Value, d.reader)
+		r.was.Retention = d.prior().DeadLetterRetention
+		r.rewritePush = !maps.Equal(d.prior().DeadLetterPush.attributes(), want.DeadLetterPush.attributes())
+		d.checkReaderCanMove(r)
+		if r.stray() && r.have != nil && !r.fits() {
+			// Nothing can keep dead letters until the holding subscription's name is free again.
+			d.stopForwarding()
+			d.forward = false
+		}
+		stage = d.ensureReader(r)
+	}
+	if !want.Archive.IsZero() {
+		r := d.readerRebuild(want.ArchiveSubscription(), d.seen.Archive.Value, d.archive)
+		r.awaitGrant = len(d.archiveGrant()) > 0
+		stage = append(stage, d.ensureReader(r)...)
+	}
+	d.repairs.Stages.Add(stage...)
+}
+
+// readerRebuild checks late: its proof has to follow the moment at which forwarding has moved on.
+func (d *diff) readerRebuild(name Ref, have *Subscription, desired func(Subscription) Subscription) rebuild {
+	r := rebuild{
+		name:    name,
+		topic:   d.Want.DeadLetterTopic,
+		have:    have,
+		holding: d.seen.holding(d.Want, name),
+		desired: desired,
+		checks:  &d.deadLetterDrops,
+		drops:   &d.deadLetterDrops,
+		again:   &d.readersAgain,
+	}
+	if have != nil {
+		r.was.Filter = have.Filter
+	}
+	return r
+}
+
+func (d *diff) checkReaderCanMove(r rebuild) {
+	was := d.prior().DeadLetterTopic
+	if r.have == nil || was == r.topic || !r.have.Reads(was) {
+		return
+	}
+	why := d.leaving.dependants(*r.have)
+	if applyMayKnowMore := d.preview && d.leaving.blind; why != "" && !applyMayKnowMore {
+		d.refuse("%s cannot move to the new dead-letter topic, because %s. "+
+			"Set dead_letter_subscription to a new name, and the old one stays in place.", r.name, why)
+	}
+}
+
+func (d *diff) ensureReader(r rebuild) []Step {
+	switch {
+	case r.needed():
+		d.rebuild(r)
+		d.leaving.gone = append(d.leaving.gone, r.name, HoldingOf(r.name))
+		return nil
+	case r.have == nil:
+		return []Step{CreateSubscription{Subscription: r.desired(Subscription{}), AwaitGrant: r.awaitGrant}}
+	}
+	return d.updateOnProof(*r.have, r.desired(*r.have), r.rewritePush, r.awaitGrant)
+}
