@@ -34,7 +34,8 @@ func (a *adoptee) withheld() bool {
 	astray := func(sub *pipeline.Subscription) bool {
 		return sub != nil && s.Manages(sub.Name) && !sub.Reads(s.DeadLetterTopic)
 	}
-	return a.needsRebuild() || astray(o.DeadLetterSubscription.Value) || astray(o.Archive.Value)
+	unfinished := a.deadLetterHolding() != nil
+	return a.needsRebuild() || unfinished || astray(o.DeadLetterSubscription.Value) || astray(o.Archive.Value)
 }
 
 // imported is false for a pipeline that attaches to a subscription and has nothing to take over yet.

@@ -30,7 +30,8 @@ func (a *adoptee) writeNotes(file body) {
 	case a.withheld():
 		for _, f := range a.Findings {
 			if slices.Contains([]finding.Code{
-				finding.SubscriptionOrphaned, finding.SubscriptionDetached, finding.DeadLetterSubscriptionOrphaned, finding.RebuildUnfinished,
+				finding.SubscriptionOrphaned, finding.SubscriptionDetached, finding.DeadLetterSubscriptionOrphaned,
+				finding.RebuildUnfinished, finding.DeadLetterRebuildUnfinished,
 			}, f.Code) {
 				file.comment("%s", f)
 			}

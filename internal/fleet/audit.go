@@ -34,6 +34,16 @@ func (c Chain) needsRebuild() bool {
 	return !c.source().Reads(c.source().Topic) || holding != nil && holding.Holding()
 }
 
+// deadLetterHolding is the holding subscription of the pipeline's unfinished rebuild on the dead-letter side, or nil.
+func (c Chain) deadLetterHolding() *pipeline.Subscription {
+	for _, sub := range []*pipeline.Subscription{c.Observed.DeadLetterHolding.Value, c.Observed.ArchiveHolding.Value} {
+		if sub != nil && sub.Holding() && sub.Labels.OwnedBy(c.Spec.Subscription) {
+			return sub
+		}
+	}
+	return nil
+}
+
 // Report is the findings as an audit lists them.
 func (c Chain) Report() finding.Report {
 	report, name := make(finding.Report, len(c.Findings)), c.Spec.Subscription.String()
@@ -88,7 +98,8 @@ func report(chains []Chain) finding.Report {
 	said := map[string]bool{}
 	for _, chain := range chains {
 		for _, f := range chain.Findings {
-			if (f.Code == finding.DeadLetterSubscriptionOrphaned || f.Code == finding.RebuildUnfinished) && f.Object != chain.Spec.Subscription.String() {
+			unfinished := f.Code == finding.RebuildUnfinished || f.Code == finding.DeadLetterRebuildUnfinished
+			if (unfinished || f.Code == finding.DeadLetterSubscriptionOrphaned) && f.Object != chain.Spec.Subscription.String() {
 				said[f.Object] = true
 			}
 		}

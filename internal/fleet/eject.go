@@ -130,6 +130,10 @@ func (w *ejector) unfit(c Chain) pipeline.Ref {
 func (w *ejector) rest(ctx context.Context, c Chain) error {
 	s, o := c.Spec, c.Observed
 	source := c.source()
+	if holding := c.deadLetterHolding(); holding != nil {
+		return fmt.Errorf("%s keeps dead letters for a rebuild that has not finished, and no resource would manage it: "+
+			"apply its pipeline first", holding.Name)
+	}
 	if broken := w.unfit(c); !broken.IsZero() {
 		return fmt.Errorf("%s is orphaned, detached or half-way through a rebuild, and hashicorp/google would replace it with no regard "+
 			"for its messages: apply its pipeline first", broken)

@@ -37,8 +37,8 @@ func Findings(s Spec, o Observed, view View) []finding.Finding {
 		j.timing()
 	}
 	j.archive()
+	j.deadLetterRebuilds()
 	if view.Declared {
-		j.deadLetterRebuilds()
 		j.agreement()
 		j.alert()
 	}
@@ -125,7 +125,11 @@ func (j *judge) source() {
 
 func (j *judge) deadLetterRebuilds() {
 	for _, name := range []Ref{j.DeadLetterSubscription, j.ArchiveSubscription()} {
-		if holding := j.seen.holding(j.Spec, name); holding != nil && j.Manages(name) {
+		holding := j.seen.holding(j.Spec, name)
+		if holding == nil {
+			continue
+		}
+		if j.Manages(name) || holding.Labels.OwnedBy(j.Subscription) {
 			j.report(finding.DeadLetterRebuildUnfinished, finding.Error, holding.Name, j.hasDeadLetterTopic(j.seen), applyAgainFix,
 				"A rebuild of %s has not finished. New dead letters are kept in %s until an apply finishes it.", j.name(name), j.name(holding.Name))
 		}

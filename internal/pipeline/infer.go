@@ -68,11 +68,24 @@ func (s Spec) SharedAbroad(topicPolicy Policy) bool {
 	return len(topicPolicy.otherAgents(s.Agent())) > 0
 }
 
+// RebuildingReader names the dead-letter subscription whose holding subscription is among the candidates.
+// Until that rebuild is finished it may be gone, or on another topic.
+func (s Spec) RebuildingReader(candidates []Subscription) (Ref, bool) {
+	for _, sub := range candidates {
+		held, ok := heldBy(sub.Name)
+		ours := sub.Holding() && sub.Labels.OwnedBy(s.Subscription)
+		if ok && ours && held != s.ArchiveSubscription() {
+			return held, true
+		}
+	}
+	return Ref{}, false
+}
+
 // ChooseReader picks, among the subscriptions of the dead-letter topic, the one that keeps this pipeline's dead
 // letters: its own, or else the one that loses least and that replay can pull from.
 func (s Spec) ChooseReader(candidates []Subscription) (Subscription, bool) {
 	candidates = slices.DeleteFunc(slices.Clone(candidates), func(sub Subscription) bool {
-		return !sub.Reads(s.DeadLetterTopic) || sub.Holding() ||
+		return !sub.Reads(s.DeadLetterTopic) || sub.Holding() || s.IsScratch(sub.Name) ||
 			sub.Name == s.ArchiveSubscription() && sub.Labels.OwnedBy(s.Subscription)
 	})
 	if len(candidates) == 0 {

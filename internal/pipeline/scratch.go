@@ -11,6 +11,13 @@ func derived(subscription Ref, kind Kind, role string) Ref {
 // HoldingOf names the subscription that keeps another's messages, IAM members and settings during its rebuild.
 func HoldingOf(subscription Ref) Ref { return derived(subscription, KindSubscription, "holding") }
 
+// heldBy is the inverse of HoldingOf, unless that had to shorten the name.
+func heldBy(holding Ref) (Ref, bool) {
+	held := holding
+	held.ID = holding.ID[:max(strings.LastIndex(holding.ID, "-holding-"), 0)]
+	return held, HoldingOf(held) == holding
+}
+
 // HoldingSubscription names the holding subscription of the pipeline's own subscription.
 func (s Spec) HoldingSubscription() Ref { return HoldingOf(s.Subscription) }
 

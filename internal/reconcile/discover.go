@@ -36,7 +36,9 @@ func Discover(ctx context.Context, from Source, name pipeline.Ref, projectNumber
 	outline.DeadLetterSubscription = reader
 
 	grants := scope.Grants && source.DeadLetter != nil
-	scope.Grants, scope.Archive = false, true
+	scope.Grants = false
+	scope.Archive = true
+	scope.Holdings = true
 	o, err := Observe(ctx, from, outline, scope)
 	if err != nil {
 		return outline, o, err
@@ -85,6 +87,9 @@ func findReader(ctx context.Context, from Source, s pipeline.Spec) (pipeline.Ref
 		if sub != nil {
 			candidates = append(candidates, *sub)
 		}
+	}
+	if name, ok := s.RebuildingReader(candidates); ok {
+		return name, nil
 	}
 	if reader, ok := s.ChooseReader(candidates); ok && (err == nil || gcp.Lasting(err)) {
 		return reader.Name, nil

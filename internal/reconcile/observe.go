@@ -27,6 +27,8 @@ type Scope struct {
 	Grants bool
 	// Alerts and Archive look for those even where the Spec has none.
 	Alerts, Archive bool
+	// Holdings looks for an unfinished rebuild of the dead-letter side even where the Spec does not manage that.
+	Holdings bool
 	// Handover looks for the record of a replacement.
 	Handover bool
 }
@@ -70,10 +72,10 @@ func Observe(ctx context.Context, from Source, s pipeline.Spec, scope Scope) (pi
 	if s.Manage.Subscription {
 		fetch(gctx, g, &o.Holding, s.HoldingSubscription(), true, from.Subscription)
 	}
-	if s.Manage.DeadLetterSubscription {
+	if s.Manage.DeadLetterSubscription || scope.Holdings {
 		fetch(gctx, g, &o.DeadLetterHolding, pipeline.HoldingOf(s.DeadLetterSubscription), true, from.Subscription)
 	}
-	if !s.Archive.IsZero() {
+	if !s.Archive.IsZero() || scope.Holdings {
 		fetch(gctx, g, &o.ArchiveHolding, pipeline.HoldingOf(s.ArchiveSubscription()), true, from.Subscription)
 	}
 	if scope.Handover {

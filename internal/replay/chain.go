@@ -27,7 +27,7 @@ func (o *Operator) locate(ctx context.Context, projectNumber string, scope recon
 	if errors.Is(err, gcp.ErrNotFound) {
 		c.spec, missing = pipeline.Defaults(o.source, pipeline.Ref{}), err
 		c.spec.Manage = pipeline.Manage{Subscription: true}
-		c.seen, err = reconcile.Observe(ctx, o.client, c.spec, reconcile.Scope{})
+		c.seen, err = reconcile.Observe(ctx, o.client, c.spec, reconcile.Scope{Holdings: true})
 	}
 	if err != nil {
 		return c, err
@@ -89,6 +89,9 @@ func (o *Operator) readable(c chain) ([]pipeline.Subscription, error) {
 	if len(queues) == 0 {
 		return nil, o.noQueue(c)
 	}
+	if holding := c.seen.DeadLetterHolding.Value; holding != nil && o.named.IsZero() {
+		o.warn("%s", o.heldElsewhere(c, holding.Name))
+	}
 	var refusals []error
 	queues = slices.DeleteFunc(queues, func(queue pipeline.Subscription) bool {
 		err := o.checkQueue(c, queue)
@@ -105,8 +108,18 @@ func (o *Operator) readable(c chain) ([]pipeline.Subscription, error) {
 	return queues, nil
 }
 
+// heldElsewhere points to a holding subscription. It is read only when named, since it may have copies of what
+// the dead-letter subscription has.
+func (o *Operator) heldElsewhere(c chain, holding pipeline.Ref) string {
+	return fmt.Sprintf("a rebuild of %s is unfinished, and new dead letters are kept in its holding subscription. "+
+		"Apply the pipeline to finish it, or reach them with --dead-letter-subscription %s", o.name(c.spec.DeadLetterSubscription), o.name(holding))
+}
+
 func (o *Operator) noQueue(c chain) error {
 	const flag = "--dead-letter-subscription"
+	if holding := c.seen.DeadLetterHolding.Value; holding != nil {
+		return errors.New(o.heldElsewhere(c, holding.Name))
+	}
 	if refused := c.seen.DeadLetterSubscription.Refused; refused != nil {
 		return fmt.Errorf("the dead-letter subscription of %s could not be read; if you know its name, give it with %s: %w", o.source, flag, refused)
 	}

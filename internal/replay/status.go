@@ -102,7 +102,7 @@ func (o *Operator) inspect(ctx context.Context) (chain, []finding.Finding, error
 	if source != nil && source.Labels.OwnedBy(o.source) {
 		view.Declared = true
 		c.spec.Manage = pipeline.Manage{Subscription: true} // we repair nothing, so what we cannot see is unverified
-		if c.seen, err = reconcile.Observe(ctx, o.client, c.spec, reconcile.Scope{Grants: true}); err != nil {
+		if c.seen, err = reconcile.Observe(ctx, o.client, c.spec, reconcile.Scope{Grants: true, Holdings: true}); err != nil {
 			return c, nil, err
 		}
 	}
@@ -187,6 +187,8 @@ func (l *Link) concerns(f finding.Finding) bool {
 		return l.Role == RoleDeadLetterTopic
 	case finding.DeadLetterSubscriptionMissing:
 		return l.Role == RoleQueue
+	case finding.DeadLetterRebuildUnfinished:
+		return l.Subscription != nil && f.Object == pipeline.HoldingOf(l.Object).String()
 	case finding.ArchiveGrantMissing:
 		return l.Role == RoleArchive
 	default:
