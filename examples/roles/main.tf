@@ -9,7 +9,7 @@ terraform {
 variable "features" {
   description = "The groups of permissions.tf that the roles get besides core."
   type        = set(string)
-  default     = ["rebuild", "alert"]
+  default     = ["alert"]
 }
 
 locals {

@@ -12,6 +12,7 @@ locals {
         "resourcemanager.projects.get",          # the number that names the service agent
         "resourcemanager.projects.getIamPolicy", # a grant may be on the project
         "monitoring.alertPolicies.list",         # audit and import look for a pipeline's alert
+        "monitoring.timeSeries.list",            # whether a destroy or a change would lose messages
       ]
       apply = [
         "pubsub.topics.create",
@@ -24,7 +25,10 @@ locals {
         "pubsub.subscriptions.delete",
         "pubsub.subscriptions.setIamPolicy",
         "pubsub.subscriptions.consume", # to see whether messages wait, before a delete
-        "monitoring.timeSeries.list",   # likewise
+        "pubsub.snapshots.create",      # to copy a backlog: for proof that it is empty, or into a new subscription
+        "pubsub.snapshots.get",
+        "pubsub.snapshots.seek",
+        "pubsub.snapshots.delete",
       ]
       on_call = [
         "pubsub.topics.get",
@@ -39,11 +43,6 @@ locals {
         "monitoring.alertPolicies.list",
         "monitoring.timeSeries.list", # the backlogs
       ]
-    }
-
-    # allow_subscription_recreate
-    rebuild = {
-      apply = ["pubsub.snapshots.create", "pubsub.snapshots.seek", "pubsub.snapshots.delete"]
     }
 
     alert = {
@@ -67,9 +66,8 @@ locals {
       apply = ["iam.serviceAccounts.actAs"]
     }
 
-    # The backlogs of the deadletter_pipeline data source
-    data_source = {
-      plan = ["monitoring.timeSeries.list"]
-    }
+    # These add nothing to core. The names stay for the configurations that have them.
+    rebuild     = {}
+    data_source = {}
   }
 }

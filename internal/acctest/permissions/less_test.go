@@ -1,6 +1,7 @@
 package permissions
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,7 +34,35 @@ func TestWithLess(t *testing.T) {
 		},
 		"monitoring.timeSeries.list": func(w *acctest.World, ws *acctest.Workspace) {
 			ws.Apply()
-			ws.TryDestroy().Want(1, "monitoring.timeSeries.list", "force_destroy")
+			w.Publish("orders", "waiting")
+			saved := ws.Plan("-destroy")
+			saved.Want(2)
+			saved.TryApply().Want(1, "Messages are waiting in")
+			w.Drain("worker")
+			ws.Destroy().WantNot("Warning")
+			w.WantObjects()
+		},
+		"pubsub.snapshots.create": func(w *acctest.World, ws *acctest.Workspace) {
+			ws.Apply()
+			w.Publish("orders", "waiting")
+			ws.Config(pipeline("enable_message_ordering = true", "allow_subscription_recreate = true"))
+			ws.TryApply().Want(1, "pubsub.snapshots.create")
+			if kept := w.Drain("worker"); len(kept) != 1 {
+				t.Errorf("%d messages are left after the refused rebuild, want 1", len(kept))
+			}
+			ws.Config(pipeline()).Destroy() // a fresh sample is proof enough
+			w.WantObjects()
+		},
+		"monitoring.timeSeries.list pubsub.snapshots.create": func(w *acctest.World, ws *acctest.Workspace) {
+			ws.Apply()
+			ws.TryDestroy().Want(1, "monitoring.timeSeries.list", "pubsub.snapshots.create", "force_destroy")
+			ws.Config(pipeline("force_destroy = true")).Apply()
+			ws.Destroy()
+			w.WantObjects()
+		},
+		"pubsub.subscriptions.consume": func(w *acctest.World, ws *acctest.Workspace) {
+			ws.Apply()
+			ws.TryDestroy().Want(1, "pubsub.subscriptions.consume", "force_destroy")
 			ws.Config(pipeline("force_destroy = true")).Apply()
 			ws.Destroy()
 			w.WantObjects()
@@ -42,7 +71,9 @@ func TestWithLess(t *testing.T) {
 		t.Run(without, func(t *testing.T) {
 			t.Parallel()
 			w := acctest.NewWorld(t)
-			w.Sandbox.Authorize(func(permission, _ string) bool { return !strings.HasSuffix(permission, without) })
+			w.Sandbox.Authorize(func(permission, _ string) bool {
+				return !slices.ContainsFunc(strings.Fields(without), func(suffix string) bool { return strings.HasSuffix(permission, suffix) })
+			})
 			body(w, w.Workspace(acctest.AnyCLI(t), pipeline()))
 		})
 	}

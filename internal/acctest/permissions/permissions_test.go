@@ -10,13 +10,16 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/hcl/v2/hclsimple"
 	"google.golang.org/api/bigquery/v2"
 	"google.golang.org/api/storage/v1"
 
 	"github.com/deadletter/terraform-provider-deadletter/internal/acctest"
+	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox"
 )
 
 // The roles, by their keys in the file.
@@ -59,6 +62,14 @@ type trial struct {
 	asked map[string][]string // by role
 }
 
+func newTrial(t *testing.T, options sandbox.Options, core, feature group) *trial {
+	world := acctest.NewWorldWith(t, options)
+	return &trial{
+		World: world, ws: world.Workspace(acctest.AnyCLI(t), ""), t: t,
+		core: core, feature: feature, asked: map[string][]string{},
+	}
+}
+
 // as runs body with exactly the role's permissions. Any other is refused, and fails the test even if the product copes.
 func (tr *trial) as(role string, body func()) {
 	allowed := slices.Concat(tr.core.of(role), tr.feature.of(role))
@@ -78,9 +89,17 @@ func (tr *trial) as(role string, body func()) {
 func (tr *trial) change(lines ...string) {
 	tr.t.Helper()
 	tr.ws.Config(pipeline(lines...))
+	tr.planAndApply()
+}
+
+func (tr *trial) planAndApply(flags ...string) acctest.Result {
+	tr.t.Helper()
 	var saved *acctest.Plan
-	tr.as(plan, func() { saved = tr.ws.Plan(); saved.Want(2) })
-	tr.as(apply, func() { saved.Apply() })
+	var result acctest.Result
+	tr.as(plan, func() { saved = tr.ws.Plan(flags...) })
+	saved.Want(2)
+	tr.as(apply, func() { result = saved.Apply() })
+	return result
 }
 
 func (tr *trial) settled() {
@@ -90,13 +109,24 @@ func (tr *trial) settled() {
 
 func (tr *trial) destroy() {
 	tr.t.Helper()
-	tr.as(apply, func() { tr.ws.Destroy().WantNot("Warning") })
+	tr.planAndApply("-destroy").WantNot("Warning")
 	tr.WantObjects()
 }
 
 func (tr *trial) command(role string, exitCode int, args ...string) {
 	tr.t.Helper()
 	tr.as(role, func() { tr.Deadletter().Run(args...).Want(exitCode) })
+}
+
+// loseReply lets the next call of the method take effect, and then fail.
+func (tr *trial) loseReply(method string) {
+	var lost atomic.Bool
+	tr.Sandbox.Intercept(func(call sandbox.Call) sandbox.Fault {
+		if call.Method == method && !lost.Swap(true) {
+			return sandbox.Fault{When: sandbox.After}
+		}
+		return sandbox.Fault{}
+	})
 }
 
 func pipeline(lines ...string) string {
@@ -116,11 +146,7 @@ func TestRoles(t *testing.T) {
 	for name, scenario := range scenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			world := acctest.NewWorld(t)
-			tr := &trial{
-				World: world, ws: world.Workspace(acctest.AnyCLI(t), ""), t: t,
-				core: groups["core"], feature: groups[name], asked: map[string][]string{},
-			}
+			tr := newTrial(t, sandbox.Options{}, groups["core"], groups[name])
 			scenario(tr)
 			tr.mu.Lock()
 			defer tr.mu.Unlock()
@@ -135,6 +161,21 @@ func TestRoles(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// With no fresh sample to go by, every proof needs a private copy.
+func TestCoreIsEnoughWithoutSamples(t *testing.T) {
+	t.Parallel()
+	tr := newTrial(t, sandbox.Options{MetricLag: 2 * time.Minute, NoIdleSamples: true}, readGroups(t)["core"], nil)
+	rebuild(tr)
+	tr.change(`topic_message_retention_duration = "1d"`, "allow_subscription_recreate = true")
+	tr.change(`message_retention_duration = "1d"`)
+
+	mark := tr.Mark()
+	tr.destroy()
+	if !slices.ContainsFunc(mark.Calls(), func(call sandbox.Call) bool { return call.Method == "Seek" }) {
+		t.Errorf("the destroy made no private copy: %q", mark.Writes())
 	}
 }
 
@@ -172,13 +213,22 @@ func core(tr *trial) {
 		probe.Wait().Want(0)
 	})
 	tr.Drain("worker-dlq-sub") // FailAll moves the clock, which can end the probe's lease before it is acknowledged
+
+	tr.loseReply("CreateSnapshot") // so that the snapshot has to be read
+	tr.planAndApply("-replace=deadletter_pipeline.orders")
 	tr.destroy()
 }
 
+// rebuild goes through each change that moves a backlog, and ends with an empty pipeline of the usual name.
 func rebuild(tr *trial) {
 	tr.change()
 	tr.Publish("orders", "waiting")
 	tr.change(`filter = "NOT attributes:skip"`, "allow_subscription_recreate = true")
+	tr.planAndApply("-replace=deadletter_pipeline.orders")
+	tr.ws.Config(strings.Replace(pipeline(), `"worker"`, `"renamed"`, 1))
+	tr.planAndApply()
+	tr.change()
+	tr.change(`dead_letter_topic = "failed"`, `dead_letter_subscription = "worker-dlq-sub"`)
 	if kept := tr.Drain("worker"); len(kept) != 1 {
 		tr.t.Errorf("%d messages were carried over, want 1", len(kept))
 	}
