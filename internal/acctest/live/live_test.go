@@ -42,18 +42,10 @@ func TestLifecycle(t *testing.T) {
 				t.Errorf("the dead letter names its source as %q", source)
 			}
 			r.Wait(5 * time.Minute) // for the backlog metric, since a pull alone can miss
-			r.ws.TryDestroy().Want(1, "waiting in it")
+			r.ws.TryDestroy().Want(1, "Dead letters are waiting in", "by the metric's sample")
 
 			r.receive(r.chain.DeadLetterSubscription, true, payloads, func() {})
-			r.until("the metric has caught up and the destroy is let through", time.Minute, func() bool {
-				r.pull(r.chain.DeadLetterSubscription, true) // a message can be forwarded twice
-				result := r.ws.TryDestroy()
-				if result.ExitCode != 0 {
-					result.Want(1, "waiting in it")
-				}
-				return result.ExitCode == 0
-			})
-			r.until("nothing is left", 5*time.Second, func() bool { return len(r.objects()) == 0 && !r.hasAlert() })
+			r.destroy()
 		})
 	})
 }
@@ -97,13 +89,14 @@ func TestRebuild(t *testing.T) {
 		const role, filter = "roles/pubsub.viewer", `filter = "attributes.kind != \"dropped\""`
 		path := r.SubscriptionPath(r.chain.Subscription)
 		r.Grant(path, role, r.Agent())
-		kept := r.publish(20, "kind", "kept")
-		r.publish(5, "kind", "dropped")
+		kept := r.publish(20, "kept")
 
 		r.configure(filter).Plan().Want(1, "allow_subscription_recreate")
 		r.configure(filter + "\nallow_subscription_recreate = true").Apply()
 		r.ws.WantEmptyPlan()
 
+		r.publish(5, "dropped")
+		kept = append(kept, r.publish(1, "kept")...)
 		for _, message := range r.consume(kept) {
 			if message.Attributes["kind"] != "kept" {
 				t.Errorf("%s passed the new filter", message.Data)
@@ -112,7 +105,7 @@ func TestRebuild(t *testing.T) {
 		if members := r.Members(path, role); !slices.Equal(members, []string{r.Agent()}) {
 			t.Errorf("after the rebuild %s is held by %q", role, members)
 		}
-		r.until("only the pipeline's four parts are left", 5*time.Second, func() bool { return len(r.objects()) == 4 })
+		r.wantOnlyParts()
 		r.poison(1, true)
 	})
 }

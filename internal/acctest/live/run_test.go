@@ -55,6 +55,14 @@ resource "deadletter_pipeline" "test" {
 }`, r.chain.Subscription, r.chain.Topic, lines))
 }
 
+// now is on a clock that Wait moves.
+func (r *run) now() time.Time {
+	if r.Sandbox == nil {
+		return time.Now()
+	}
+	return r.Sandbox.Now()
+}
+
 // until polls, in the service's time.
 func (r *run) until(what string, every time.Duration, condition func() bool) {
 	r.t.Helper()
@@ -67,12 +75,12 @@ func (r *run) until(what string, every time.Duration, condition func() bool) {
 	}
 }
 
-// publish sends new payloads with one attribute, and returns them.
-func (r *run) publish(count int, key, value string) (payloads []string) {
+// publish sends new payloads with the attribute "kind", and returns them.
+func (r *run) publish(count int, kind string) (payloads []string) {
 	r.t.Helper()
 	for range count {
-		payload := value + "-" + rand.Text()
-		r.PublishMessages(r.chain.Topic, &pubsubpb.PubsubMessage{Data: []byte(payload), Attributes: map[string]string{key: value}})
+		payload := kind + "-" + rand.Text()
+		r.PublishMessages(r.chain.Topic, &pubsubpb.PubsubMessage{Data: []byte(payload), Attributes: map[string]string{"kind": kind}})
 		payloads = append(payloads, payload)
 	}
 	return payloads
@@ -125,8 +133,29 @@ func (r *run) consume(payloads []string) []*pubsubpb.PubsubMessage {
 // poison publishes messages and rejects them until they are dead letters, which it takes out or leaves.
 func (r *run) poison(count int, takeOut bool) ([]string, []*pubsubpb.PubsubMessage) {
 	r.t.Helper()
-	payloads := r.publish(count, "kind", "poison")
+	payloads := r.publish(count, "poison")
 	return payloads, r.receive(r.chain.DeadLetterSubscription, takeOut, payloads, func() { r.pull(r.chain.Subscription, false) })
+}
+
+// destroy tries until the metric, which a plan refuses by, no longer shows the messages that were taken out.
+func (r *run) destroy() {
+	r.t.Helper()
+	r.until("the metric has caught up and the destroy is let through", time.Minute, func() bool {
+		r.pull(r.chain.Subscription, true) // a message can be delivered or forwarded twice
+		r.pull(r.chain.DeadLetterSubscription, true)
+		result := r.ws.TryDestroy()
+		if result.ExitCode != 0 {
+			result.Want(1, "are waiting in")
+		}
+		return result.ExitCode == 0
+	})
+	r.until("nothing is left", 5*time.Second, func() bool { return len(r.objects()) == 0 && !r.hasAlert() })
+}
+
+// wantOnlyParts waits until no scratch object, holding subscription or handover topic is left.
+func (r *run) wantOnlyParts() {
+	r.t.Helper()
+	r.until("only the pipeline's four parts are left", 5*time.Second, func() bool { return len(r.objects()) == 4 })
 }
 
 func must(t *testing.T, err error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/deadletter/terraform-provider-deadletter/internal/acctest"
+	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox"
 )
 
 // abandoned is longer than `make testacc` may run, so what is older was left by a run that was killed.
@@ -37,6 +39,7 @@ func sweepable(name, prefix string) bool {
 }
 
 // sweep deletes what this run made, and what abandoned ones did. It goes on after a failure.
+// Scratch objects, holding subscriptions and handover topics are named after their subscription, and so go too.
 func sweep(t *testing.T, w *acctest.World, prefix string) {
 	ctx, project := t.Context(), "projects/"+w.Project
 	for _, object := range w.Objects() {
@@ -103,4 +106,30 @@ func TestSweepTakesOnlyWhatTestsLeft(t *testing.T) {
 	if _, policies := alertPolicies(t, w); len(policies) != 2 {
 		t.Errorf("%d alert policies are left, want 2", len(policies))
 	}
+}
+
+// This one always runs on the sandbox.
+func TestSweepTakesWhatAFailedRenameLeft(t *testing.T) {
+	t.Parallel()
+	w := acctest.NewWorld(t)
+	prefix := newPrefix(time.Now())
+	r := &run{World: w, chain: acctest.DefaultChain(prefix+"worker", prefix+"orders"), ws: w.Workspace(acctest.AnyCLI(t), ""), t: t}
+	r.configure("").Apply()
+	w.Sandbox.Intercept(func(call sandbox.Call) sandbox.Fault {
+		if call.Method == "Seek" { // from here on the run cannot clear up
+			w.Sandbox.Authorize(func(permission, _ string) bool { return !strings.HasSuffix(permission, ".delete") })
+		}
+		return sandbox.Fault{}
+	})
+	r.chain.Subscription += "-renamed"
+	r.configure("").TryApply().Want(1)
+	for _, leftover := range []string{"^topics/.*-handover-", "^subscriptions/.*-scratch-", "^snapshots/.*-scratch-"} {
+		if objects := w.Objects(); !slices.ContainsFunc(objects, regexp.MustCompile(leftover).MatchString) {
+			t.Errorf("nothing matches %s among %q", leftover, objects)
+		}
+	}
+
+	sweep(t, w, prefix)
+
+	w.WantObjects()
 }
