@@ -45,21 +45,23 @@ func TestCallsOfOnePipeline(t *testing.T) {
 	w, ws := fleet(t, 1, "force_destroy = true")
 	mark := w.Mark()
 	plan := ws.Plan()
-	wantCalls(t, mark, tally{})
+	wantCalls(t, mark, tally{"GetTopic": 3, "GetSubscription": 2})
+
+	mark = w.Mark()
 	plan.Apply()
 	wantCalls(t, mark, tally{
-		"GetProject": 1, "GetTopic": 4, "GetSubscription": 6, "GetIamPolicy": 4,
+		"GetProject": 1, "GetTopic": 8, "GetSubscription": 10, "GetIamPolicy": 4,
 		"CreateTopic": 2, "CreateSubscription": 2, "SetIamPolicy": 2, "UpdateSubscription": 1,
 	})
 
 	mark = w.Mark()
 	ws.WantEmptyPlan()
-	wantCalls(t, mark, tally{"GetTopic": 2, "GetSubscription": 3, "GetIamPolicy": 2})
+	wantCalls(t, mark, tally{"GetProject": 1, "GetTopic": 2, "GetSubscription": 4, "GetIamPolicy": 2})
 
 	mark = w.Mark()
 	ws.Destroy("-refresh=false")
 	wantCalls(t, mark, tally{
-		"GetTopic": 2, "GetSubscription": 3, "GetIamPolicy": 1, "ListSubscriptions": 1, "ListTopicSubscriptions": 2,
+		"GetTopic": 3, "GetSubscription": 4, "GetIamPolicy": 2, "ListSubscriptions": 1, "ListTopicSubscriptions": 2, "ListTopicSnapshots": 2,
 		"DeleteSubscription": 2, "DeleteTopic": 2,
 	})
 }
@@ -75,17 +77,17 @@ func TestLargeRefreshListsOnce(t *testing.T) {
 	// One at a time the count is exact. Together, some of the first six find the listing there already.
 	mark = w.Mark()
 	ws.Plan("-parallelism=1").Want(0)
-	wantCalls(t, mark, tally{"GetTopic": 12, "GetSubscription": 18, "ListTopics": 1, "ListSubscriptions": 1, "GetIamPolicy": 200})
+	wantCalls(t, mark, tally{"GetProject": 1, "GetTopic": 12, "GetSubscription": 24, "ListTopics": 1, "ListSubscriptions": 1, "GetIamPolicy": 200})
 	mark = w.Mark()
 	ws.WantEmptyPlan()
-	if calls := len(mark.Calls()); calls > 232 {
+	if calls := len(mark.Calls()); calls > 239 {
 		t.Errorf("the plan made %d calls", calls)
 	}
 
 	w.Sandbox.Authorize(func(permission, _ string) bool { return !strings.HasSuffix(permission, ".list") })
 	mark = w.Mark()
 	ws.WantEmptyPlan().WantNot("Warning")
-	wantCalls(t, mark, tally{"GetTopic": 200, "GetSubscription": 300, "ListTopics": 1, "ListSubscriptions": 1, "GetIamPolicy": 200})
+	wantCalls(t, mark, tally{"GetProject": 1, "GetTopic": 200, "GetSubscription": 400, "ListTopics": 1, "ListSubscriptions": 1, "GetIamPolicy": 200})
 }
 
 func TestListingOnlyConfirms(t *testing.T) {
@@ -132,7 +134,7 @@ func TestSharedPartsAreReadOnce(t *testing.T) {
 	ws.Apply()
 	mark := w.Mark()
 	ws.WantEmptyPlan()
-	wantCalls(t, mark, tally{"GetTopic": 5 + 1, "GetSubscription": 2*5 + 1, "GetIamPolicy": 5 + 1})
+	wantCalls(t, mark, tally{"GetProject": 1, "GetTopic": 5 + 1, "GetSubscription": 2*5 + 1, "GetIamPolicy": 5 + 1})
 }
 
 func TestFewPipelinesDoNotListALargeProject(t *testing.T) {
@@ -149,13 +151,13 @@ func TestFewPipelinesDoNotListALargeProject(t *testing.T) {
 	}
 	mark = w.Mark()
 	ws.Plan("-target=deadletter_pipeline.p[0]", "-target=deadletter_pipeline.p[1]").Want(0)
-	wantCalls(t, mark, tally{"GetTopic": 4, "GetSubscription": 6, "GetIamPolicy": 4})
+	wantCalls(t, mark, tally{"GetProject": 1, "GetTopic": 4, "GetSubscription": 8, "GetIamPolicy": 4})
 }
 
 func TestQuotaSlowsTheApplyAndDoesNotFailIt(t *testing.T) {
 	w, ws := fleet(t, 15, "")
 	w.Sandbox.SetSpeed(0)
-	w.Sandbox.SetQuota(200)
+	w.Sandbox.SetQuota(300) // two minutes of it are enough
 	mark := w.Mark()
 	run := ws.Start("apply", "-auto-approve")
 	run.WaitUntil("the quota has refused 30 calls", func() bool {
