@@ -23,6 +23,7 @@ type breakage struct {
 }
 
 func breakages() []breakage {
+	const holding = "dead-topic-dlq-sub-holding-30598472"
 	return []breakage{
 		{"topic", func(w *acctest.World) { w.DeleteTopic("topic-events") }, "subscription-orphaned topic-missing",
 			[]string{"CreateTopic topics/topic-events", "DeleteSubscription subscriptions/topic", "CreateSubscription subscriptions/topic"}},
@@ -31,7 +32,9 @@ func breakages() []breakage {
 		{"dead-topic", func(w *acctest.World) { w.DeleteTopic("dead-topic-dlq") }, "dead-letter-subscription-orphaned dead-letter-topic-missing",
 			[]string{
 				"UpdateSubscription subscriptions/dead-topic", "CreateTopic topics/dead-topic-dlq",
-				"CreateSubscription subscriptions/dead-topic-dlq-sub", "SetIamPolicy topics/dead-topic-dlq",
+				"CreateSubscription subscriptions/" + holding, "SetIamPolicy topics/dead-topic-dlq",
+				"DeleteSubscription subscriptions/dead-topic-dlq-sub", "CreateSubscription subscriptions/dead-topic-dlq-sub",
+				"Seek subscriptions/dead-topic-dlq-sub", "DeleteSubscription subscriptions/" + holding,
 			}},
 		{"reader", func(w *acctest.World) { w.DeleteSubscription("reader-dlq-sub") }, "dead-letter-subscription-missing",
 			[]string{"CreateSubscription subscriptions/reader-dlq-sub"}},

@@ -93,13 +93,15 @@ func TestPartsAreClaimedAndReleased(t *testing.T) {
 				want(t, "a part's owner", labels[ownerLabel], owner)
 			}
 		}
-		ws := world.Workspace(cli, pipeline("orders", manage(false), `dead_letter_topic = "failed"`, `dead_letter_subscription = "keeper"`))
+		const names = "dead_letter_topic = \"failed\"\ndead_letter_subscription = \"keeper\""
+		ws := world.Workspace(cli, pipeline("orders", manage(false), names))
 		ws.Apply()
 		wantOwner("")
 		ws.Config(pipeline("orders")).WantEmptyPlan() // omitted means unchanged
 		ws.Config(pipeline("orders", `dead_letter_ack_deadline_seconds = 30`)).Plan().Want(1, "or set manage_dead_letter_subscription to true")
 
-		ws.Config(pipeline("orders", manage(true))).Apply()
+		ws.Config(pipeline("orders", manage(true))).Plan().Want(1, "Cannot take over a shared part", "theirs dead-letters to failed")
+		ws.Config(pipeline("orders", manage(true), names)).Apply()
 		wantOwner(world.Subscription("orders").Labels[ownerLabel])
 		want(t, "the claimed subscription's deadline", world.Subscription("keeper").AckDeadlineSeconds, 60)
 		ws.Config(pipeline("orders")).WantEmptyPlan()
