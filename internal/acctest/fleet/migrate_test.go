@@ -167,3 +167,48 @@ func TestEjectKeepsEverySetting(t *testing.T) {
 	eject(t, w, ws, "0 to add, 0 to change", "table", "pushed", "a.b~c+d")
 	wantSettings(t, w, want)
 }
+
+func TestPreventSurvivesAMoveAnImportAndAnEject(t *testing.T) {
+	t.Parallel()
+	const (
+		address  = "deadletter_pipeline.worker"
+		topic    = `resource "google_pubsub_topic" "t" { name = "orders" }`
+		pipeline = `
+resource "deadletter_pipeline" "worker" {
+  name  = "worker"
+  topic = "orders"
+}
+`
+	)
+	wantPrevented := func(ws *acctest.Workspace) {
+		t.Helper()
+		if got := ws.State(address).Get("deletion_policy").String(); got != "PREVENT" {
+			t.Errorf("deletion_policy is %s, want PREVENT", got)
+		}
+		ws.Plan("-destroy").Want(1, "Cannot destroy worker", `The pipeline has deletion_policy = "PREVENT"`)
+	}
+	w := acctest.NewWorld(t)
+	ws := googleWorkspace(w, acctest.AnyCLI(t, acctest.CrossTypeMoves, acctest.RemovedBlocks))
+	ws.Config(bothProviders + topic + `
+resource "google_pubsub_subscription" "s" {
+  name            = "worker"
+  topic           = google_pubsub_topic.t.id
+  deletion_policy = "PREVENT"
+}`).Apply()
+
+	ws.Config(bothProviders + topic + pipeline + "moved {\n from = google_pubsub_subscription.s\n to = " + address + "\n}\n").Apply()
+	ws.WantEmptyPlan()
+	wantPrevented(ws)
+
+	importer := googleWorkspace(w, ws.CLI).Config(bothProviders + pipeline)
+	importer.Import(address, "worker")
+	importer.WantEmptyPlan()
+	wantPrevented(importer)
+	w.Deadletter().Run("adopt").Want(0, `deletion_policy = "PREVENT"`)
+
+	w.Deadletter().Run("eject", "worker").Want(0, `deletion_policy = "PREVENT"`)
+	eject(t, w, importer, "0 to add", "worker")
+	if got := importer.State("google_pubsub_subscription.worker").Get("deletion_policy").String(); got != "PREVENT" {
+		t.Errorf("after the eject deletion_policy is %s, want PREVENT", got)
+	}
+}

@@ -150,7 +150,13 @@ func TestChangedSettingsAreOrdinaryDiffs(t *testing.T) {
 	world, cli := exportingWorld(t), acctest.AnyCLI(t)
 	ws := world.Workspace(cli, stage(set).config())
 	ws.Apply()
-	other := world.Workspace(cli, stage(changed).config())
+	byHand := stage(func(s setting) variant {
+		if s.readFromState() {
+			return s.set
+		}
+		return s.changed
+	})
+	other := world.Workspace(cli, byHand.config())
 	other.WriteFile("terraform.tfstate", ws.ReadFile("terraform.tfstate"))
 	other.Apply()
 
@@ -160,7 +166,7 @@ func TestChangedSettingsAreOrdinaryDiffs(t *testing.T) {
 	mark.WantNoWrites()
 	for _, s := range settings() {
 		want(t, "the drift of "+s.name, drift(plan, s.name), "")
-		want(t, "whether "+s.name+" is updated", plan.Change(address(s.name)).Actions.Update(), s.name != "flags")
+		want(t, "whether "+s.name+" is updated", plan.Change(address(s.name)).Actions.Update(), !s.readFromState())
 	}
 	plan.Apply()
 	stage(set).wantServed(t, world)

@@ -81,10 +81,13 @@ func TestGeneratedConfigurationOfEverySetting(t *testing.T) {
 		}
 		mark := world.Mark()
 		ws := world.Workspace(cli, imports)
-		generate(ws)
+		generated := generate(ws)
 		ws.Apply().Want(0, "0 added, 0 changed, 0 destroyed")
+		ws.TryDestroy().Want(1, "Cannot destroy policy")
 		mark.WantNoWrites()
 
+		ws.WriteFile("generated.tf", strings.Replace(generated, `"PREVENT"`, `"DELETE"`, 1))
+		ws.Apply().Want(0, "0 added, 1 changed, 0 destroyed")
 		// The parts carry the pipeline's label, so the import has taken them all.
 		ws.Destroy()
 		world.WantObjects()

@@ -121,6 +121,9 @@ func chainSettings() []setting {
 		{"labels",
 			all(`labels = { team = "a", tier = "" }`, `labels { key: "team" value: "a" } labels { key: "tier" value: "" }`),
 			all(`labels = { team = "é" }`, `labels { key: "team" value: "é" }`)},
+		{"policy",
+			variant{hcl: `deletion_policy = "DELETE"`},
+			all(`deletion_policy = "PREVENT"`, `labels { key: "deadletter-deletion-policy" value: "prevent" }`)},
 		{"key",
 			topics(`kms_key_name = "`+key+`a"`, `kms_key_name: "`+key+`a"`),
 			topics(`kms_key_name = "`+key+`b"`, `kms_key_name: "`+key+`b"`)},
@@ -146,7 +149,13 @@ func set(s setting) variant     { return s.set }
 func changed(s setting) variant { return s.changed }
 
 // removed leaves only the consent that taking an immutable argument out needs.
+// A deletion policy that is taken out stays as it last was.
 func removed(s setting) variant {
+	if s.name == "policy" {
+		kept := s.changed
+		kept.hcl = ""
+		return kept
+	}
 	if s.rebuilds() {
 		return variant{hcl: "allow_subscription_recreate = true"}
 	}
@@ -154,6 +163,9 @@ func removed(s setting) variant {
 }
 
 func (s setting) rebuilds() bool { return s.name == "filter" || s.name == "ordering" }
+
+// readFromState is true of the arguments that a refresh does not read from the service.
+func (s setting) readFromState() bool { return s.name == "flags" || s.name == "policy" }
 
 // config has a pipeline for each setting.
 func (pick stage) config(more ...string) string {

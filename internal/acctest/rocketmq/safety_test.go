@@ -88,6 +88,31 @@ func TestGuard(t *testing.T) {
 	})
 }
 
+// No apply comes between a change of the provider block and the destroy that has to follow it.
+func TestADestroyReadsTheProviderBlockAsItIsNow(t *testing.T) {
+	under := func(setting string) string { return "provider \"deadletter\" {\n" + setting + "\n}\n" + billing() }
+	onBoth(t, func(t *testing.T, w *world, cli acctest.CLI) {
+		ws := w.workspace(cli, billing())
+		ws.Apply()
+		mark := w.Mark()
+		ws.Config(under(`deletion_policy = "PREVENT"`))
+		ws.Plan("-destroy").Want(1, "Cannot destroy", `The provider block has deletion_policy = "PREVENT"`)
+		ws.Plan("-replace="+address).Want(1, "Cannot replace", `The provider block has deletion_policy = "PREVENT"`)
+
+		state := ws.ReadFile("terraform.tfstate")
+		ws.Config(under(`deletion_policy = "ABANDON"`)).Destroy()
+		want(t, "the number of resources", len(ws.Resources()), 0)
+		mark.WantNoWrites()
+
+		ws.WriteFile("terraform.tfstate", state)
+		w.edit(func(in *apsara.Instance) { poison(in, 2) })
+		ws.Config(billing()).TryDestroy().Want(1, "2 unread messages")
+		ws.Config(under("force_destroy = true")).Destroy()
+		w.wantObjects()
+		w.wantLost(2)
+	})
+}
+
 func TestAFailedCreateRemovesWhatItMade(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world, cli acctest.CLI) {
 		ws := w.workspace(cli, billing(`alert { contact_groups = ["oncall"] }`))
