@@ -66,6 +66,8 @@ func TestSelectors(t *testing.T) {
 	for _, bad := range []string{"--limit=0", "--message-id=", "--attribute=k", "--min-age=5"} {
 		s.run("purge", "--yes", bad).Want(1, "invalid argument")
 	}
+	s.run("purge", "--yes", "--min-age", "1M").Want(1, "--min-age", `"1M" is ambiguous`)
+	s.run("replay", "--min-age", "1M").Want(1, "--min-age", `"1M" is ambiguous`)
 	s.counts(3, 1)
 }
 
