@@ -15,7 +15,8 @@ import (
 	"github.com/deadletter/terraform-provider-deadletter/internal/reconcile"
 )
 
-const defaultTimeout = 20 * time.Minute
+// defaultTimeout outlasts the slowest proof, which is a long pull after the wait for a sample, and a rebuild after it.
+const defaultTimeout = time.Hour
 
 // ownersRetryKey has the retry policy that an unmanaged subscription had, for destroy to put back.
 const ownersRetryKey privateKey[pipeline.Retry] = "owners_retry"

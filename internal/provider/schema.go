@@ -55,7 +55,7 @@ func optionalBlock(description string, attributes map[string]schema.Attribute, b
 func timeoutsBlock(ctx context.Context) schema.Block {
 	return timeouts.Block(ctx, timeouts.Opts{
 		Create: true, Read: true, Update: true, Delete: true,
-		CreateDescription: "Default `20m`.", ReadDescription: "Default `20m`.", UpdateDescription: "Default `20m`.", DeleteDescription: "Default `20m`.",
+		CreateDescription: "Default `1h`.", ReadDescription: "Default `1h`.", UpdateDescription: "Default `1h`.", DeleteDescription: "Default `1h`.",
 	})
 }
 
