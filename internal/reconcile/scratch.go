@@ -76,7 +76,7 @@ func (r *run) deleteAll(ctx context.Context, names []pipeline.Ref) error {
 }
 
 // create makes an object under a name of its own. One whose create was refused needs no removing.
-func (s *scratch) create(ctx context.Context, kind pipeline.Kind, create func(pipeline.Ref) error) (pipeline.Ref, error) {
+func (s *scratch) create(ctx context.Context, kind pipeline.Kind, create func(pipeline.Ref) error) error {
 	name := s.spec.Scratch(kind, s.like.Name.Project, s.mark+strconv.FormatInt(s.serial.Add(1), 10))
 	err := s.afterCreate(ctx, func() error { return create(name) })
 	if !isAny(err, gcp.ErrDenied, gcp.ErrInvalid, gcp.ErrPrecondition, pipeline.ErrUnsupported) {
@@ -85,7 +85,7 @@ func (s *scratch) create(ctx context.Context, kind pipeline.Kind, create func(pi
 	if err == nil {
 		s.hasCreated.Store(true)
 	}
-	return name, err
+	return err
 }
 
 func (s *scratch) labels() pipeline.Labels {
@@ -104,7 +104,7 @@ func (s *scratch) subscribe(ctx context.Context, filter string) (pipeline.Subscr
 }
 
 func (s *scratch) subscribeAs(ctx context.Context, sub pipeline.Subscription) (pipeline.Subscription, error) {
-	_, err := s.create(ctx, pipeline.KindSubscription, func(name pipeline.Ref) error {
+	err := s.create(ctx, pipeline.KindSubscription, func(name pipeline.Ref) error {
 		sub.Name = name
 		return s.client.CreateSubscription(ctx, sub)
 	})
@@ -117,7 +117,7 @@ var (
 )
 
 func (s *scratch) snapshot(ctx context.Context, of pipeline.Ref) (snapshot gcp.Snapshot, err error) {
-	_, err = s.create(ctx, pipeline.KindSnapshot, func(name pipeline.Ref) (err error) {
+	err = s.create(ctx, pipeline.KindSnapshot, func(name pipeline.Ref) (err error) {
 		snapshot, err = s.client.CreateSnapshot(ctx, name, of, s.labels())
 		if lostReply := errors.Is(err, gcp.ErrExists); lostReply {
 			s.hasCreated.Store(true)
