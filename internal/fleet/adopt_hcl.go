@@ -95,6 +95,7 @@ func (a *adoptee) writeResource(b body) {
 	}
 	b.boolean("manage_dead_letter_topic", s.Manage.DeadLetterTopic)
 	b.boolean("manage_dead_letter_subscription", s.Manage.DeadLetterSubscription)
+	b.text("deletion_policy", string(s.DeletionPolicy))
 
 	if s.Manage.Subscription {
 		b.delivery(s.Delivery, pipeline.FormatDuration)
