@@ -37,14 +37,12 @@ resource "deadletter_pipeline" "orders" {
 # If Terraform manages the consumers, put the generation in their pod template instead:
 #   annotations = { subscription-generation = deadletter_pipeline.orders.subscription_generation }
 resource "terraform_data" "restart" {
-  triggers_replace = [deadletter_pipeline.orders.id, deadletter_pipeline.orders.subscription_generation]
+  triggers_replace = {
+    subscription = deadletter_pipeline.orders.id
+    generation   = deadletter_pipeline.orders.subscription_generation
+  }
 
   provisioner "local-exec" {
     command = var.restart_command
   }
-}
-
-output "last_restart" {
-  description = "An id that changes with each restart."
-  value       = terraform_data.restart.id
 }

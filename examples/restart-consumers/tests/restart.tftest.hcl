@@ -13,7 +13,7 @@ run "an_update_restarts_nothing" {
   }
 
   assert {
-    condition     = output.last_restart == run.create.last_restart
+    condition     = terraform_data.restart.triggers_replace.generation == 1
     error_message = "The consumers were restarted, though their subscription stayed."
   }
 }
@@ -24,7 +24,7 @@ run "a_rebuild_restarts_the_consumers" {
   }
 
   assert {
-    condition     = output.last_restart != run.create.last_restart
+    condition     = terraform_data.restart.triggers_replace.generation == 2
     error_message = "The subscription was recreated, and the consumers were not restarted."
   }
 }
