@@ -205,8 +205,14 @@ func (j *judge) deadLetterParts() {
 		}
 	}
 	repairable := j.Manage.DeadLetterSubscription && j.hasDeadLetterTopic(j.seen)
+	holding := j.seen.holding(j.Spec, j.DeadLetterSubscription)
+	held := holding != nil && holding.Reads(j.DeadLetterTopic)
 	switch sub := reader.Value; {
 	case reader.Refused != nil:
+	case held && sub != nil && !sub.Reads(j.DeadLetterTopic):
+		j.report(finding.DeadLetterSubscriptionOrphaned, finding.Error, sub.Name, repairable,
+			"Replay or purge the dead letters that it holds, then apply its pipeline.",
+			"%s does not read the dead-letter topic %s. It has to be made anew, once it is empty.", readerName, topicName)
 	case sub == nil && topic.Value != nil && topic.Value.Retention > 0 && !j.view.Declared:
 		j.report(finding.DeadLetterSubscriptionMissing, finding.Warning, j.DeadLetterTopic, false, all(j.readerFix(), j.rewindFix()),
 			"The dead-letter topic %s has no subscription. It keeps dead letters for %s itself; then they are dropped unseen.",
