@@ -46,7 +46,7 @@ func (s Spec) Taken(part Ref, labels Labels) error {
 	cause := "exists already, and this pipeline did not make it"
 	if labels.Foreign(s.Subscription) {
 		cause = "belongs to another pipeline (see its label " + OwnerLabel + "). If this resource is that pipeline under a new address, " +
-			"add a moved block from the old address"
+			"add a moved block from the old address. If a rename of it stopped half-way, apply under its old or its new name first"
 	}
 	if argument := s.manageArgument(part); argument != "" {
 		return Refuse("%s %s. To use it as it is, add this line:\n\n  %s = false", part, cause, argument)

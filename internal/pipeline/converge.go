@@ -92,6 +92,7 @@ func (d *diff) plan() (Plan, error) {
 	plan.Again = d.sourceAgain || d.readersAgain
 	if !plan.Again {
 		plan.Stages.Add(releases...)
+		plan.inTurn(d.passOnReaders()...)
 		plan.then(d.leaving.endRest())
 	}
 	plan.Effects = append(d.effects, d.leaving.effects()...)
@@ -146,7 +147,7 @@ func (d *diff) show(verb Verb, object Ref, remark string) {
 func (d *diff) takeOvers() {
 	for _, part := range d.Want.Parts() {
 		labels, exists := d.seen.Labels(part)
-		managed := d.prior().Manages(part) && !d.Renames()
+		managed := d.prior().Manages(part)
 		finishing := d.Prior == nil && labels.OwnedBy(d.Want.Subscription)
 		if exists && !managed && !finishing {
 			d.show(VerbTakeOver, part, "")

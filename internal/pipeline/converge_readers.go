@@ -70,3 +70,18 @@ func (d *diff) ensureReader(r rebuild) []Step {
 	}
 	return d.updateOnProof(*r.have, r.desired(*r.have), r.rewritePush, r.awaitGrant)
 }
+
+// passOnReaders gives the IAM members of a dead-letter or archive subscription that goes to the one that has its role now.
+func (d *diff) passOnReaders() []Step {
+	was, want := d.leaving.parts, d.Want
+	var copies []Step
+	for _, old := range d.leaving.readers {
+		switch {
+		case old.Name == was.DeadLetterSubscription && want.Manage.DeadLetterSubscription:
+			copies = append(copies, CopyMembers{From: old.Name, To: want.DeadLetterSubscription})
+		case old.Name == was.ArchiveSubscription() && !want.Archive.IsZero():
+			copies = append(copies, CopyMembers{From: old.Name, To: want.ArchiveSubscription()})
+		}
+	}
+	return copies
+}

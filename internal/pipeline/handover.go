@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Handover is what the destroy half of a replacement passes to the create half. The destroy deletes nothing: it
@@ -20,10 +21,12 @@ type Handover struct {
 	DeadLetterSubscription string `json:"dead_letter_subscription"`
 	Archive                bool   `json:"archive,omitempty"`
 	// Managed has those of the four that it managed, by their place in that order.
-	Managed       [4]bool `json:"managed"`
-	Alert         bool    `json:"alert,omitempty"`
-	ProjectNumber string  `json:"project_number,omitempty"`
-	Filter        string  `json:"filter,omitempty"`
+	Managed       [4]bool       `json:"managed"`
+	ManagedIAM    bool          `json:"managed_iam"`
+	Retention     time.Duration `json:"retention"`
+	Alert         bool          `json:"alert,omitempty"`
+	ProjectNumber string        `json:"project_number,omitempty"`
+	Filter        string        `json:"filter,omitempty"`
 	// OwnersRetry is the retry policy that an unmanaged subscription had before the former pipeline attached to it.
 	OwnersRetry *Retry `json:"owners_retry,omitempty"`
 
@@ -42,6 +45,8 @@ func NewHandover(s Spec, generation int64) Handover {
 		DeadLetterSubscription: s.DeadLetterSubscription.String(),
 		Archive:                !s.Archive.IsZero(),
 		Managed:                [4]bool{s.Manage.Subscription, s.Manage.Topic, s.Manage.DeadLetterTopic, s.Manage.DeadLetterSubscription},
+		ManagedIAM:             s.Manage.IAM,
+		Retention:              s.Retention,
 		Alert:                  s.Alert != nil,
 		ProjectNumber:          s.ProjectNumber,
 		Filter:                 s.FullFilter(),
@@ -60,6 +65,8 @@ func (h Handover) Former() Spec {
 		ProjectNumber:          h.ProjectNumber,
 		Filter:                 h.Filter,
 	}
+	s.Manage.IAM = h.ManagedIAM
+	s.Retention = h.Retention
 	if h.Archive {
 		s.Archive = Ref{Kind: KindBucket} // where it exports is not recorded
 	}

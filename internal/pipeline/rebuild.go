@@ -1,6 +1,9 @@
 package pipeline
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // The stages of a rebuild, kept in the holding subscription's label so that any later apply can carry on.
 // They are a stored format. A hyphen and the mark of a run may follow.
@@ -183,7 +186,7 @@ func (d *diff) resumeRebuild(r rebuild) {
 	}
 	backlog := holding
 	backlog.Filter = r.was.Filter
-	backlog.Retention = r.was.Retention
+	backlog.Retention = cmp.Or(r.was.Retention, holding.Retention)
 	r.checks.inTurn(d.Want.proveSettings(backlog, fresh)...)
 	if r.have == nil {
 		d.recreate(r, holding, fresh)
@@ -221,9 +224,20 @@ func (d *diff) recreate(r rebuild, holding, fresh Subscription) {
 func (d *diff) restore(r rebuild, holding, have Subscription) {
 	r.drops.inTurn(Hold{Holding: holding, Stage: stageGranted})
 	r.drops.inTurn(r.grant...)
+	r.drops.inTurn(lengthenRetention(have, r.desired(have))...)
 	r.drops.inTurn(Carry{From: holding, To: have}, Hold{Holding: holding, Stage: stageRestored})
 	r.drops.inTurn(update(have, r.desired(have), r.rewritePush, r.awaitGrant)...)
 	r.drops.inTurn(deleteCovered(holding, r.name))
+}
+
+// lengthenRetention goes ahead of a carry into a subscription that an earlier attempt made to keep less.
+func lengthenRetention(have, want Subscription) []Step {
+	if have.Retention >= want.Retention {
+		return nil
+	}
+	have.Retention = want.Retention
+	have.TTL = want.TTL // which may not be below the retention
+	return []Step{UpdateSubscription{Subscription: have, Fields: []Field{FieldRetention, FieldTTL}}}
 }
 
 // parked is a new subscription that neither pushes nor exports yet, so that its backlog can be checked and comes once.

@@ -1,5 +1,7 @@
 package pipeline
 
+import "errors"
+
 // The values of the label that a subscription carries while its create is unfinished. They are a stored format.
 const (
 	creatingPlain = "true"
@@ -12,6 +14,23 @@ const (
 // Renames reports whether the change replaces a pipeline that has another name.
 func (c Change) Renames() bool {
 	return c.Handover != nil && c.prior().Subscription != c.Want.Subscription
+}
+
+// CheckNewName refuses a rename onto a subscription that a create would not take, such as another pipeline's.
+// One that an earlier attempt at this rename made is known by the record.
+func (c Change) CheckNewName(o Observed) error {
+	if record := o.Handover.Value; record != nil {
+		if earlier, err := ReadHandover(*record); err == nil && earlier.Subscription == c.Handover.Subscription {
+			return nil
+		}
+	}
+	was := c.prior()
+	if c.Want.Subscription == was.DeadLetterSubscription || c.Want.DeadLetterSubscription == was.Subscription {
+		return Refuse("A rename cannot make a dead-letter subscription of %s, nor a subscription of %s: their messages are of different kinds. "+
+			"Choose another name.", was.Subscription, was.DeadLetterSubscription)
+	}
+	create := Change{Want: c.Want}
+	return errors.Join(create.CheckClaims(o), create.checkNotAttached(o))
 }
 
 // predecessor is the managed subscription that a rename does away with, or nil.
@@ -59,6 +78,7 @@ func (d *diff) succeed(r rebuild, old Subscription) bool {
 		if old.Labels[creatingLabel] == creatingCopy { // it is all there is, so it is no longer a mere copy
 			making.inTurn(relabel(old.Name, old.Labels.with(creatingLabel, creatingPlain)))
 		}
+		making.inTurn(lengthenRetention(successor, fresh)...)
 		making.inTurn(Carry{From: old, To: successor})
 	}
 	making.inTurn(MirrorMembers{From: old.Name, To: r.name})
@@ -70,6 +90,10 @@ func (d *diff) succeed(r rebuild, old Subscription) bool {
 // resumeRename finds out whether a successor that is in service has all of the predecessor's messages.
 // It has if they were moved to it, or if the predecessor is itself the successor of a rename that was called off.
 func (d *diff) resumeRename(r rebuild, old Subscription) {
+	if consumersUseOld := r.have.Labels.Unfinished() && !old.Labels.Unfinished(); consumersUseOld {
+		d.repairs.inTurn(MirrorMembers{From: old.Name, To: r.name})
+		d.seen.Subscriber.Status = GrantMissing // the old one may be in a project with another agent
+	}
 	if !old.Reads(r.topic) {
 		return
 	}

@@ -75,13 +75,13 @@ func sureEffects(preview reconcile.Preview) *pipeline.Effects {
 }
 
 // planCreate fills in what a create takes over, and the generation of one that finishes a replacement.
-func (r *pipelineResource) planCreate(ctx context.Context, x *expansion, plan *pipelineModel) {
+func (r *pipelineResource) planCreate(ctx context.Context, x *expansion, handover *pipeline.Handover, plan *pipelineModel) {
 	if x.unsure("name", "project") || !x.knowsParts() {
 		plan.Effects = effectsValue(nil)
 		plan.Generation = types.Int64Unknown()
 		return
 	}
-	change := pipeline.Change{Want: r.inForce(x.spec)}
+	change := pipeline.Change{Want: r.inForce(x.spec)}.Replacing(handover)
 	if n, _ := r.notes.find(x.spec.Subscription); n != nil && n.Basis == "" {
 		r.notes.assumed.Store(n.Former, true)
 		plan.Effects = effectsValue(n.Effects)

@@ -76,15 +76,20 @@ func (r *pipelineResource) planDestroy(ctx context.Context, req resource.ModifyP
 // planNew plans a create, which may be the second half of a replacement.
 func (r *pipelineResource) planNew(ctx context.Context, config pipelineModel, resp *resource.ModifyPlanResponse) pipelineModel {
 	x := expand(ctx, r.configuration, config, nil, &resp.Diagnostics)
-	plan := x.plan(config, nil)
 	r.checkProjectNumber(ctx, x, config)
 	from := replacementKey.get(ctx, resp.Private, x.diags)
+	handover := r.predecessor(ctx, x, from)
+	if handover != nil {
+		config = x.inheriting(config, handover.Former())
+		x = expand(ctx, r.configuration, config, nil, x.diags)
+	}
+	plan := x.plan(config, nil)
 	switch {
 	case x.diags.HasError():
 	case from != nil:
 		r.planSuccessor(ctx, x, *from, &plan, resp)
 	default:
-		r.planCreate(ctx, x, &plan)
+		r.planCreate(ctx, x, handover, &plan)
 	}
 	return plan
 }
@@ -149,7 +154,7 @@ func (r *pipelineResource) planChange(ctx context.Context, config pipelineModel,
 	}
 	prepareReplacement(ctx, x, state, resp)
 	if x.spec.Subscription != prior.Subscription {
-		return r.planRename(ctx, prior.Subscription, config, resp)
+		return r.planRename(ctx, prior, config, resp)
 	}
 	if x.unsure("name") || config.Project.IsUnknown() {
 		diags.AddAttributeWarning(path.Root("name"), "The name of "+prior.Subscription.ID+" is not known until apply",

@@ -48,10 +48,12 @@ func prepareReplacement(ctx context.Context, x *expansion, state pipelineModel, 
 }
 
 // planRename is the rest of the first plan, where the subscription's name changes.
-func (r *pipelineResource) planRename(ctx context.Context, was pipeline.Ref, config pipelineModel, resp *resource.ModifyPlanResponse) pipelineModel {
+func (r *pipelineResource) planRename(ctx context.Context, prior pipeline.Spec, config pipelineModel, resp *resource.ModifyPlanResponse) pipelineModel {
 	diags := &resp.Diagnostics
 	x := expand(ctx, r.configuration, config, nil, diags)
-	is := x.spec.Subscription
+	config = x.inheriting(config, prior)
+	x = expand(ctx, r.configuration, config, nil, diags)
+	was, is := prior.Subscription, x.spec.Subscription
 	if _, planning := r.refreshed.Load(was); !planning {
 		// Terraform would call a replacement that first shows at apply a bug in the provider.
 		diags.AddAttributeError(path.Root("name"), "Cannot replace "+was.ID+" without a fresh plan", fmt.Sprintf(
@@ -95,6 +97,10 @@ func (r *pipelineResource) planSuccessor(ctx context.Context, x *expansion, from
 	switch {
 	case r.refusePrevented(from.DeletionPolicy, "replace", name, x.diags):
 		return
+	case x.spec.Subscription == former.Subscription && r.policyFor(from.DeletionPolicy) == pipeline.PolicyAbandon:
+		x.diags.AddError("Cannot replace "+name, `deletion_policy is "ABANDON", so the old subscription would keep the name that the new one needs. `+
+			`To rebuild it, set deletion_policy to "DELETE".`)
+		return
 	case nameUnknown && former.Manage.Subscription:
 		x.diags.AddAttributeError(path.Root("name"), "Cannot replace "+name+" yet",
 			"The new name or project is not known until apply, so the messages could not be handed over. Apply what it depends on first, with -target.")
@@ -120,6 +126,12 @@ func (r *pipelineResource) planSuccessor(ctx context.Context, x *expansion, from
 		x.diags.AddAttributeError(path.Root("name"), "Cannot rename "+name+" yet",
 			"A rebuild of it stopped half-way. Apply under the old name first, which finishes that.")
 		return
+	}
+	if !r.connectionUnknown {
+		if err := r.engine.CheckNewName(ctx, change); err != nil {
+			addPlanFailure(ctx, x.diags, x.spec.Subscription.ID, err)
+			return
+		}
 	}
 	if x.knowsEffects() {
 		preview, ok := r.preview(ctx, x, change, policyHiddenKey.get(ctx, resp.Private, x.diags) != nil)

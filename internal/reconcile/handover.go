@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/deadletter/terraform-provider-deadletter/internal/gcp"
 	"github.com/deadletter/terraform-provider-deadletter/internal/pipeline"
 )
@@ -22,8 +24,37 @@ func (e *Engine) CheckHandover(ctx context.Context, c pipeline.Change) error {
 	return e.runFor(c).plan(ctx, plan.EarlyChecks())
 }
 
+// CheckNewName refuses a rename to the name of a subscription that a create would not take over.
+func (e *Engine) CheckNewName(ctx context.Context, c pipeline.Change) error {
+	if !c.Renames() {
+		return nil
+	}
+	var o pipeline.Observed
+	g, gctx := errgroup.WithContext(ctx)
+	fetch(gctx, g, &o.Subscription, c.Want.Subscription, false, e.client.Subscription)
+	fetch(gctx, g, &o.Handover, c.Want.HandoverTopic(), true, e.client.Topic)
+	if err := g.Wait(); err != nil {
+		return err
+	}
+	return c.CheckNewName(o)
+}
+
+// RecordedHandover is the replacement that a create of the pipeline would finish, or nil. The apply reads it again, and reports any failure.
+func (e *Engine) RecordedHandover(ctx context.Context, s pipeline.Spec) *pipeline.Handover {
+	name := s.HandoverTopic()
+	record, err := e.cache.listed(s, []pipeline.Ref{name}).Topic(ctx, name)
+	if err != nil {
+		return nil
+	}
+	handover, _ := pipeline.ReadHandover(record)
+	return handover
+}
+
 // HandOver is the destroy half of a replacement. It touches no part, and only records whose they are to be.
 func (e *Engine) HandOver(ctx context.Context, c pipeline.Change) error {
+	if err := e.CheckNewName(ctx, c); err != nil {
+		return err
+	}
 	// The record for the way back needs the number, to tell the service agent's grant from a stranger's.
 	var err error
 	if c.Want.ProjectNumber, err = e.projectNumber(ctx, c.Want); err != nil {

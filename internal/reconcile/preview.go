@@ -49,7 +49,7 @@ func (e *Engine) vacant(ctx context.Context, s pipeline.Spec) (bool, error) {
 	if !s.Manage.Subscription {
 		return false, nil
 	}
-	names := append(s.Parts(), s.HandoverTopic())
+	names := s.Parts()
 	from := e.cache.listed(s, names)
 	absent := make([]bool, len(names))
 	g, ctx := errgroup.WithContext(ctx)

@@ -24,9 +24,11 @@ import (
 	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox"
 )
 
-// TestMain sets rapid's defaults. For a longer search, give -rapid.seed and -rapid.checks.
+// TestMain sets the defaults of flags. For a longer search, give -rapid.seed and -rapid.checks.
+// These tests mostly wait for proof, so more of them run at once than there are cores.
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "30", "rapid.steps": "25", "rapid.nofailfile": "true"} {
+	defaults := map[string]string{"rapid.seed": "1", "rapid.checks": "30", "rapid.steps": "25", "rapid.nofailfile": "true", "test.parallel": "6"}
+	for name, value := range defaults {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}

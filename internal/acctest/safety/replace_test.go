@@ -62,7 +62,7 @@ func TestRenameWhilePublishingLosesNothing(t *testing.T) {
 		if !plan.Change(address).Actions.DestroyBeforeCreate() {
 			t.Fatalf("want a replacement: %s", plan)
 		}
-		wantEffects(t, plan, "delete: subscriptions/worker", "delete: subscriptions/worker-dlq-sub", "delete: topics/worker-dlq", "take-over: topics/orders")
+		wantEffects(t, plan, "delete: subscriptions/worker", "delete: subscriptions/worker-dlq-sub", "delete: topics/worker-dlq")
 
 		elsewhere(t, ws)
 		mark, stop := w.Mark(), publishAtEachCall(t, w)
@@ -169,9 +169,14 @@ func TestReplacementThatCouldNotBeCreatedIsRefusedAtPlan(t *testing.T) {
 	onBoth(t, func(_ *testing.T, w *acctest.World, ws *acctest.Workspace) {
 		w.BuildChain(acctest.DefaultChain("worker", "orders"))
 		ws.Import(address, "worker")
-		ws.Plan("-replace="+address).Want(1, "manage_topic = false", "manage_dead_letter_topic = false")
-		ws.Config(worker("manage_topic = false", "manage_dead_letter_topic = false")).Apply("-replace=" + address)
-		w.WantObjects(workerObjects()...)
+		w.CreateTopic("graveyard")
+		const graveyard = `dead_letter_topic = "graveyard"`
+		ws.Config(worker(graveyard, "manage_dead_letter_topic = true")).Plan("-replace="+address).Want(1, "manage_dead_letter_topic = false")
+
+		mark := w.Mark()
+		ws.Config(worker()).Apply("-replace=" + address)
+		mark.WantOrder("DeleteSubscription subscriptions/worker", "CreateSubscription subscriptions/worker")
+		w.WantObjects(append(workerObjects(), "topics/graveyard")...)
 	})
 }
 
