@@ -65,7 +65,8 @@ func (s Spec) subscriptionTaken(labels Labels) error {
 // existingPipelineAdvice covers the ways in which Terraform comes to create a pipeline that exists. We cannot tell which.
 func existingPipelineAdvice(subscription Ref) string {
 	return "If this resource has a new address, add a moved block from the old one. If it is tainted, run `terraform untaint` on it, " +
-		"and then apply with -replace to rebuild the subscription. If no state has it, add this:\n\n" + ImportBlock(subscription)
+		"and then apply with -replace to rebuild the subscription. If no state has it, add this:\n\n" + ImportBlock(subscription) +
+		"\n\nAfter a rename that was killed, run `terraform apply -refresh-only` first: an import is skipped while the state has the old name."
 }
 
 // inherits reports whether the part comes from the pipeline that this one replaces. That may have labelled a part

@@ -337,6 +337,10 @@ func (sc scenario) run(t *testing.T, cli acctest.CLI, w way, points []point) *ba
 	// A create that was killed after its last write has to be imported, as the error says.
 	again := ws.TryApply(b.flags()...)
 	if ids := printedImports(again); len(ids) > 0 {
+		if sc.rename {
+			again.Want(1, "apply -refresh-only")
+			ws.Apply("-refresh-only", wide)
+		}
 		config, flags := b.config(sc.finalName(), b.after), b.flags()
 		for _, id := range ids {
 			instance := fmt.Sprintf("%s[%q]", address, strings.Split(id, "/")[1])
