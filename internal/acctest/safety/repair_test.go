@@ -89,9 +89,7 @@ func TestDeadLetterTopicChangeWaitsForTheDeadLetters(t *testing.T) {
 				ws.Apply()
 				wantBacklog(t, w, name, []string{"dead"})
 				w.WantObjects("topics/orders", "topics/graveyard", "subscriptions/worker", "subscriptions/"+name)
-				if kept := slices.Contains(w.Members(w.SubscriptionPath(name), acctest.Subscriber), consumer); kept != (name == "worker-dlq-sub") {
-					t.Errorf("the reader's grant is kept: %v", kept)
-				}
+				wantMembers(t, w, name, consumer)
 				ws.WantEmptyPlan()
 			})
 		})
