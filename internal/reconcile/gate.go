@@ -72,8 +72,7 @@ func (r *run) lookAgain(ctx context.Context, name pipeline.Ref) (sub pipeline.Su
 			patience = r.client.Patience().Visible
 		}
 	})
-	missed := func(err error) bool { return errors.Is(err, gcp.ErrNotFound) }
-	err = gcp.Await(ctx, patience, missed, func() (err error) {
+	err = gcp.Await(ctx, patience, notFound, func() (err error) {
 		sub, err = r.client.Subscription(ctx, name)
 		return err
 	})

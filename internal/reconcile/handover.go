@@ -60,14 +60,13 @@ func (e *Engine) HandOver(ctx context.Context, c pipeline.Change) error {
 	if c.Want.ProjectNumber, err = e.projectNumber(ctx, c.Want); err != nil {
 		return err
 	}
-	missed := func(err error) bool { return errors.Is(err, gcp.ErrNotFound) }
 	for _, record := range c.Records() {
 		err := e.client.CreateTopic(ctx, record)
 		if errors.Is(err, gcp.ErrExists) {
 			err = e.client.UpdateTopic(ctx, record, []pipeline.Field{pipeline.FieldLabels})
 		}
 		if err == nil {
-			err = gcp.Await(ctx, e.client.Patience().Visible, missed, func() error {
+			err = gcp.Await(ctx, e.client.Patience().Visible, notFound, func() error {
 				_, err := e.client.Topic(ctx, record.Name)
 				return err
 			})

@@ -200,8 +200,7 @@ func (r *run) refuseIfPulled(ctx context.Context, p pipeline.Proof, wait time.Du
 	if _, err := r.lookAgain(ctx, p.Object()); err != nil {
 		return except(err, gcp.ErrNotFound)
 	}
-	missed := func(err error) bool { return errors.Is(err, gcp.ErrNotFound) }
-	err = gcp.Await(ctx, r.client.Patience().Visible, missed, func() (err error) {
+	err = gcp.Await(ctx, r.client.Patience().Visible, notFound, func() (err error) {
 		found, err = r.client.HasWaiting(ctx, p.Object(), wait)
 		return err
 	})

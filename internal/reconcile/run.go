@@ -181,9 +181,11 @@ func isAny(err error, targets ...error) bool {
 	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
 }
 
+func notFound(err error) bool { return errors.Is(err, gcp.ErrNotFound) }
+
 // afterCreate repeats a call that misses an object, if this run has made one: new objects take a while to show.
 func (r *run) afterCreate(ctx context.Context, try func() error) error {
-	pending := func(err error) bool { return errors.Is(err, gcp.ErrNotFound) && r.hasCreated.Load() }
+	pending := func(err error) bool { return notFound(err) && r.hasCreated.Load() }
 	return gcp.Await(ctx, r.client.Patience().Visible, pending, try)
 }
 

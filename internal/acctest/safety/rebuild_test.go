@@ -7,11 +7,9 @@ import (
 	"time"
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/deadletter/terraform-provider-deadletter/internal/acctest"
-	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox"
 )
 
 func TestFilterChangeKeepsWaitingMessagesAndMembers(t *testing.T) {
@@ -93,7 +91,7 @@ func TestUnfinishedRebuildIsDriftAndAnyApplyCarriesOn(t *testing.T) {
 		ws.Apply()
 		w.Grant(w.SubscriptionPath("worker"), acctest.Subscriber, consumer)
 		waiting := publish(w, "before", 5)
-		once(w, "CreateSubscription", "/worker", func() sandbox.Fault { return sandbox.Fault{Code: codes.DataLoss} })
+		failOnce(w, "CreateSubscription", "/worker")
 		ws.Config(worker(euFilter, consent)).TryApply().Want(1)
 		waiting = append(waiting, publish(w, "meanwhile", 5)...)
 

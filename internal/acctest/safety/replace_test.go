@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
-	"google.golang.org/grpc/codes"
 
 	"github.com/deadletter/terraform-provider-deadletter/internal/acctest"
 	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox"
@@ -114,7 +113,7 @@ func TestFailedRenameIsFinishedUnderEitherName(t *testing.T) {
 				w.Grant(w.SubscriptionPath("worker"), acctest.Subscriber, consumer)
 				waiting := publish(w, "before", 3)
 				method, suffix, _ := strings.Cut(failed, " ")
-				once(w, method, suffix, func() sandbox.Fault { return sandbox.Fault{Code: codes.DataLoss} })
+				failOnce(w, method, suffix)
 				ws.Config(named("shipper")).TryApply().Want(1, "with this configuration or the one before")
 				waiting = append(waiting, publish(w, "meanwhile", 3)...)
 

@@ -5,17 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/grpc/codes"
-
 	"github.com/deadletter/terraform-provider-deadletter/internal/acctest"
-	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox"
 )
 
 // What a successor may take, and what it has to keep, beyond the messages of a replacement that goes well.
-
-func failOnce(w *acctest.World, method, suffix string) {
-	once(w, method, suffix, func() sandbox.Fault { return sandbox.Fault{Code: codes.DataLoss} })
-}
 
 func TestReplacementThatIsFinishedLaterChecksAShorterRetention(t *testing.T) {
 	w, ws := applied(t, worker())

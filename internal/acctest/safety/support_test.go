@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
+	"google.golang.org/grpc/codes"
 
 	"github.com/deadletter/terraform-provider-deadletter/internal/acctest"
 	"github.com/deadletter/terraform-provider-deadletter/internal/sandbox"
@@ -224,4 +225,9 @@ func elsewhere(t *testing.T, ws *acctest.Workspace) {
 	if err := os.RemoveAll(filepath.Join(ws.Dir, ".terraform", "deadletter")); err != nil {
 		t.Fatal(err)
 	}
+}
+
+// failOnce fails that call before its effect, with a code that is not retried.
+func failOnce(w *acctest.World, method, suffix string) {
+	once(w, method, suffix, func() sandbox.Fault { return sandbox.Fault{Code: codes.DataLoss} })
 }
